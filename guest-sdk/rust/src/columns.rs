@@ -1,0 +1,238 @@
+//! Typed storage for a batch, in the form that crosses to the host. Jobs never name these types.
+
+use std::mem::take;
+use std::vec::IntoIter;
+
+use crate::host::types::{self, Column, Values};
+
+/// A column's declaration, and its direction if it is part of a key.
+#[derive(Clone)]
+pub struct Declared {
+    pub(crate) field: types::Field,
+    pub(crate) descending: bool,
+}
+
+/// The columns that hold one [`Data`](crate::Data) type.
+pub trait Columns: Default + 'static {
+    /// Takes its own columns from the front of a batch, which the host has checked.
+    fn from_batch(batch: &mut IntoIter<Column>) -> Self;
+
+    fn move_to(&mut self, batch: &mut Vec<Column>);
+
+    fn truncate(&mut self, rows: usize);
+
+    /// Zero if there are no columns.
+    fn rows(&self) -> usize;
+
+    fn bytes(&self) -> usize;
+}
+
+/// A single column, which can therefore be made nullable.
+pub trait Scalar: Columns {
+    fn push_placeholder(&mut self);
+}
+
+fn next_values(batch: &mut IntoIter<Column>) -> Values {
+    batch.next().expect("the host sent a column").values
+}
+
+fn push_values(batch: &mut Vec<Column>, values: Values) {
+    let nulls = Vec::new();
+    batch.push(Column { values, nulls });
+}
+
+#[derive(Default)]
+pub struct Packed {
+    pub(crate) data: Vec<u8>,
+    pub(crate) ends: Vec<u32>,
+}
+
+impl Packed {
+    #[inline]
+    pub(crate) fn get(&self, row: usize) -> &[u8] {
+        let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.data[start as usize..self.ends[row] as usize]
+    }
+
+    /// In wasm, a copy of a length that is not constant is a call out to the runtime, and costs
+    /// more than the rest of emitting a word. Most values are pieces of `input`, the batch being
+    /// mapped, and there a fixed width can be read and the excess dropped.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: &[u8], input: &[u8]) {
+        const WIDE: usize = 32;
+        let end = self.data.len() + value.len();
+        let offset = value.as_ptr().addr().wrapping_sub(input.as_ptr().addr());
+        match input.get(offset..).and_then(<[u8]>::first_chunk::<WIDE>) {
+            Some(window) if value.len() <= WIDE => {
+                self.data.extend_from_slice(window);
+                self.data.truncate(end);
+            }
+            _ => self.data.extend_from_slice(value),
+        }
+        self.ends.push(end as u32);
+    }
+}
+
+impl Columns for Packed {
+    fn from_batch(batch: &mut IntoIter<Column>) -> Self {
+        match next_values(batch) {
+            Values::Packed(types::Packed { data, ends }) => Self { data, ends },
+            _ => unreachable!("the host sent a column of another kind"),
+        }
+    }
+
+    fn move_to(&mut self, batch: &mut Vec<Column>) {
+        let Self { data, ends } = take(self);
+        push_values(batch, Values::Packed(types::Packed { data, ends }));
+    }
+
+    fn truncate(&mut self, rows: usize) {
+        self.ends.truncate(rows);
+        self.data
+            .truncate(self.ends.last().map_or(0, |&end| end as usize));
+    }
+
+    #[inline]
+    fn rows(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.data.len() + size_of_val(&*self.ends)
+    }
+}
+
+impl Scalar for Packed {
+    fn push_placeholder(&mut self) {
+        self.push(&[], &[]);
+    }
+}
+
+macro_rules! flat_columns {
+    ($($item:ty => $variant:ident),*) => {$(
+        impl Columns for Vec<$item> {
+            fn from_batch(batch: &mut IntoIter<Column>) -> Self {
+                match next_values(batch) {
+                    Values::$variant(values) => values,
+                    _ => unreachable!("the host sent a column of another kind"),
+                }
+            }
+
+            fn move_to(&mut self, batch: &mut Vec<Column>) {
+                push_values(batch, Values::$variant(take(self)));
+            }
+
+            fn truncate(&mut self, rows: usize) {
+                Vec::truncate(self, rows);
+            }
+
+            #[inline]
+            fn rows(&self) -> usize {
+                self.len()
+            }
+
+            #[inline]
+            fn bytes(&self) -> usize {
+                size_of_val(self.as_slice())
+            }
+        }
+
+        impl Scalar for Vec<$item> {
+            fn push_placeholder(&mut self) {
+                self.push(Default::default());
+            }
+        }
+    )*};
+}
+
+flat_columns!(i64 => Ints, f64 => Floats, bool => Booleans);
+
+#[derive(Default)]
+pub struct Nullable<C> {
+    pub(crate) values: C,
+    /// From the host, this is empty if no row is null.
+    pub(crate) nulls: Vec<bool>,
+}
+
+impl<C: Scalar> Columns for Nullable<C> {
+    fn from_batch(batch: &mut IntoIter<Column>) -> Self {
+        let nulls = take(&mut batch.as_mut_slice()[0].nulls);
+        let values = C::from_batch(batch);
+        Self { values, nulls }
+    }
+
+    fn move_to(&mut self, batch: &mut Vec<Column>) {
+        self.values.move_to(batch);
+        batch.last_mut().expect("it was just added").nulls = take(&mut self.nulls);
+    }
+
+    fn truncate(&mut self, rows: usize) {
+        self.values.truncate(rows);
+        self.nulls.truncate(rows);
+    }
+
+    #[inline]
+    fn rows(&self) -> usize {
+        self.values.rows()
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.values.bytes() + self.nulls.len()
+    }
+}
+
+impl Columns for () {
+    fn from_batch(_: &mut IntoIter<Column>) {}
+
+    fn move_to(&mut self, _: &mut Vec<Column>) {}
+
+    fn truncate(&mut self, _: usize) {}
+
+    #[inline]
+    fn rows(&self) -> usize {
+        0
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
+macro_rules! tuple_columns {
+    ($(($($part:ident $index:tt),*)),*) => {$(
+        impl<$($part: Columns),*> Columns for ($($part,)*) {
+            fn from_batch(batch: &mut IntoIter<Column>) -> Self {
+                ($($part::from_batch(batch),)*)
+            }
+
+            fn move_to(&mut self, batch: &mut Vec<Column>) {
+                $(self.$index.move_to(batch);)*
+            }
+
+            fn truncate(&mut self, rows: usize) {
+                $(self.$index.truncate(rows);)*
+            }
+
+            #[inline]
+            fn rows(&self) -> usize {
+                0usize$(.max(self.$index.rows()))*
+            }
+
+            #[inline]
+            fn bytes(&self) -> usize {
+                0 $(+ self.$index.bytes())*
+            }
+        }
+    )*};
+}
+
+tuple_columns!(
+    (A 0, B 1),
+    (A 0, B 1, C 2),
+    (A 0, B 1, C 2, D 3),
+    (A 0, B 1, C 2, D 3, E 4),
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+);

@@ -1,0 +1,261 @@
+use std::fmt;
+
+use crate::{Field, KIB, Kind, Packed, Span};
+
+/// The size that batches aim for: enough to hide the cost of a call, small enough to stay cached.
+pub const BATCH_BYTES: usize = 128 * KIB;
+
+/// Some rows, held by column.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Batch {
+    pub columns: Vec<Column>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Column {
+    pub values: Values,
+    /// True for each null row; empty if there is none.
+    pub nulls: Vec<bool>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Values {
+    /// Text or bytes.
+    Packed(Packed),
+    Ints(Vec<i64>),
+    Floats(Vec<f64>),
+    Bools(Vec<bool>),
+}
+
+/// One cell of a [`Batch`].
+#[derive(Debug, Clone, Copy)]
+pub enum Value<'a> {
+    Null,
+    Bytes(Span<'a>),
+    Int(i64),
+    Float(f64),
+    Bool(bool),
+}
+
+/// Rows in groups that share a key. `groups` in the WIT has the details.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Groups {
+    pub keys: Batch,
+    pub values: Batch,
+    pub ends: Vec<u32>,
+    pub continues: bool,
+}
+
+impl Groups {
+    pub fn rows(&self) -> usize {
+        self.ends.last().map_or(0, |&end| end as usize)
+    }
+}
+
+impl Batch {
+    pub fn empty(fields: &[Field]) -> Self {
+        let columns = fields.iter().map(|field| Column::empty(field.kind));
+        Self {
+            columns: columns.collect(),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, Column::len)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(Column::bytes).sum()
+    }
+
+    /// Like [`bytes`](Self::bytes), but the same in total however rows are divided into batches.
+    pub fn value_bytes(&self) -> usize {
+        self.columns.iter().map(Column::value_bytes).sum()
+    }
+
+    /// A copy of the given rows.
+    pub fn select(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        let columns = self
+            .columns
+            .iter()
+            .map(|column| column.select(rows.clone()));
+        Self {
+            columns: columns.collect(),
+        }
+    }
+
+    /// A row as messages show it: quoted, escaped and cut short.
+    pub fn show_row(&self, row: usize) -> String {
+        let cells = self
+            .columns
+            .iter()
+            .map(|column| column.get(row).to_string());
+        let cells = cells.collect::<Vec<_>>().join(", ");
+        match self.columns.len() {
+            1 => cells,
+            _ => format!("({cells})"),
+        }
+    }
+
+    /// Checks a batch that comes from a guest. The error says what is wrong with it.
+    pub fn check(&self, fields: &[Field]) -> Result<(), String> {
+        if self.columns.len() != fields.len() {
+            let (found, declared) = (self.columns.len(), fields.len());
+            return Err(format!("it has {found} columns, not {declared}"));
+        }
+        for (column, field) in self.columns.iter().zip(fields) {
+            column
+                .check(field, self.rows())
+                .map_err(|fault| format!("column ({field}) {fault}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Column {
+    pub fn empty(kind: Kind) -> Self {
+        Self::from(match kind {
+            Kind::Text | Kind::Bytes => Values::Packed(Packed::default()),
+            Kind::Int => Values::Ints(Vec::new()),
+            Kind::Float => Values::Floats(Vec::new()),
+            Kind::Bool => Values::Bools(Vec::new()),
+        })
+    }
+
+    fn kind(&self) -> Kind {
+        match self.values {
+            Values::Packed(_) => Kind::Bytes,
+            Values::Ints(_) => Kind::Int,
+            Values::Floats(_) => Kind::Float,
+            Values::Bools(_) => Kind::Bool,
+        }
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        match &self.values {
+            Values::Packed(values) => values.len(),
+            Values::Ints(values) => values.len(),
+            Values::Floats(values) => values.len(),
+            Values::Bools(values) => values.len(),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.value_bytes() + self.nulls.len()
+    }
+
+    fn value_bytes(&self) -> usize {
+        match &self.values {
+            Values::Packed(packed) => packed.data.len() + 4 * packed.len(),
+            Values::Ints(_) | Values::Floats(_) => 8 * self.len(),
+            Values::Bools(values) => values.len(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Value<'_> {
+        if self.nulls.get(row) == Some(&true) {
+            return Value::Null;
+        }
+        match &self.values {
+            Values::Packed(values) => Value::Bytes(values.get(row)),
+            Values::Ints(values) => Value::Int(values[row]),
+            Values::Floats(values) => Value::Float(values[row]),
+            Values::Bools(values) => Value::Bool(values[row]),
+        }
+    }
+
+    /// Appends a value, which must be null or of the column's kind.
+    #[inline(always)]
+    pub fn push(&mut self, value: Value<'_>) {
+        match (&mut self.values, value) {
+            (Values::Packed(values), Value::Bytes(value)) => values.push(value),
+            (Values::Ints(values), Value::Int(value)) => values.push(value),
+            (Values::Floats(values), Value::Float(value)) => values.push(value),
+            (Values::Bools(values), Value::Bool(value)) => values.push(value),
+            (_, Value::Null) => return self.push_null(),
+            _ => panic!("a value was pushed to a column of another kind"),
+        }
+        if !self.nulls.is_empty() {
+            self.nulls.push(false);
+        }
+    }
+
+    fn push_null(&mut self) {
+        self.nulls.resize(self.len(), false);
+        self.nulls.push(true);
+        match &mut self.values {
+            Values::Packed(values) => values.end_value(),
+            Values::Ints(values) => values.push(0),
+            Values::Floats(values) => values.push(0.0),
+            Values::Bools(values) => values.push(false),
+        }
+    }
+
+    fn select(&self, rows: impl Iterator<Item = usize>) -> Self {
+        let mut selected = Self::empty(self.kind());
+        rows.for_each(|row| selected.push(self.get(row)));
+        selected
+    }
+
+    fn check(&self, field: &Field, rows: usize) -> Result<(), String> {
+        let kind = self.kind();
+        if kind != field.kind && !(kind.is_packed() && field.kind.is_packed()) {
+            return Err(format!("holds {kind} values"));
+        }
+        if self.len() != rows {
+            return Err(format!("has {} rows, and the first has {rows}", self.len()));
+        }
+        if !self.nulls.is_empty() && self.nulls.len() != rows {
+            let flags = self.nulls.len();
+            return Err(format!("has {flags} null flags for {rows} rows"));
+        }
+        if !field.nullable && self.nulls.contains(&true) {
+            return Err("holds a null".to_string());
+        }
+        let Values::Packed(packed) = &self.values else {
+            return Ok(());
+        };
+        if !packed.has_valid_ends() {
+            return Err("has ends that decrease or do not finish where its data does".to_string());
+        }
+        if field.kind == Kind::Text
+            && let Some(row) = packed.first_invalid_utf8()
+        {
+            return Err(format!("is not UTF-8 in row {row}"));
+        }
+        Ok(())
+    }
+}
+
+impl From<Values> for Column {
+    fn from(values: Values) -> Self {
+        let nulls = Vec::new();
+        Self { values, nulls }
+    }
+}
+
+impl From<Packed> for Batch {
+    fn from(packed: Packed) -> Self {
+        let columns = vec![Values::Packed(packed).into()];
+        Self { columns }
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN_BYTES: usize = 200;
+        match self {
+            Value::Null => f.write_str("null"),
+            Value::Int(value) => write!(f, "{value}"),
+            Value::Float(value) => write!(f, "{value:?}"),
+            Value::Bool(value) => write!(f, "{value}"),
+            Value::Bytes(bytes) => {
+                let shown = &bytes[..bytes.len().min(SHOWN_BYTES)];
+                let cut = if shown.len() < bytes.len() { "…" } else { "" };
+                write!(f, "{:?}{cut}", String::from_utf8_lossy(shown))
+            }
+        }
+    }
+}

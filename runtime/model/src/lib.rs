@@ -1,0 +1,28 @@
+//! The vocabulary that mrwasm's crates share: rows, job descriptions, memory and errors.
+
+mod batch;
+mod cancel;
+mod counters;
+mod error;
+mod memory;
+mod packed;
+mod schema;
+mod size;
+mod span;
+mod spec;
+mod step;
+
+pub use batch::{BATCH_BYTES, Batch, Column, Groups, Value, Values};
+pub use cancel::Cancel;
+pub use counters::{Counter, Counters};
+pub use error::{Error, ErrorKind, IoContext, Result};
+pub use memory::{Budget, Reclaim, Reservation};
+pub use packed::Packed;
+pub use schema::{Field, Kind, signature};
+pub use size::{GIB, KIB, MIB, Size};
+pub use span::{Span, prefetch};
+pub use spec::{
+    InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec, RoleFiles,
+    TextSpec,
+};
+pub use step::{Fold, MapperRole, NamedOutput, Order, PartitionerRole, Role, Shuffle, Step};
