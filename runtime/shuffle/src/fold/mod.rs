@@ -1,0 +1,9 @@
+//! Host-side folds: in a hash table while mapping, and again as runs are merged.
+
+mod accumulator;
+mod stream;
+mod table;
+
+pub(crate) use accumulator::Accumulator;
+pub(crate) use stream::Folded;
+pub(crate) use table::FoldTable;

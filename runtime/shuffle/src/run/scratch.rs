@@ -1,0 +1,116 @@
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mrwasm_model::{Error, IoContext, Result};
+use parking_lot::Mutex;
+
+/// Disk space for what does not fit in memory.
+///
+/// Its files have no names, so they vanish with the process however it ends. Each has one writer
+/// at a time and holds many extents, so that few are open however much is spilled.
+pub struct Scratch {
+    folder: PathBuf,
+    /// Files that nobody is writing to, with their lengths.
+    idle: Mutex<Vec<(Arc<File>, u64)>>,
+    bytes_written: AtomicU64,
+}
+
+impl Scratch {
+    pub fn new(folder: PathBuf) -> Arc<Self> {
+        Arc::new(Self {
+            folder,
+            idle: Mutex::default(),
+            bytes_written: AtomicU64::new(0),
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn bytes_written(&self) -> u64 {
+        self.bytes_written.load(Relaxed)
+    }
+
+    pub(crate) fn start_extent(self: &Arc<Self>) -> Result<Extent> {
+        let (file, start) = match self.idle.lock().pop() {
+            Some(idle) => idle,
+            None => (Arc::new(self.create_file()?), 0),
+        };
+        Ok(Extent {
+            scratch: self.clone(),
+            file,
+            start,
+            len: 0,
+        })
+    }
+
+    fn create_file(&self) -> Result<File> {
+        tempfile::tempfile_in(&self.folder).map_err(|error| {
+            Error::failed(format!(
+                "cannot create {}: {error}. Name another folder with --temp-dir.",
+                self.describe()
+            ))
+        })
+    }
+
+    fn describe(&self) -> String {
+        format!("a spill file in {}", self.folder.display())
+    }
+}
+
+/// A stretch of a scratch file.
+pub(crate) struct Extent {
+    scratch: Arc<Scratch>,
+    file: Arc<File>,
+    start: u64,
+    len: u64,
+}
+
+impl Extent {
+    pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        let advice = "Free some space, name another disk with --temp-dir, or raise --memory.";
+        self.file
+            .write_all_at(bytes, self.start + self.len)
+            .cannot_write(|| self.scratch.describe(), advice)?;
+        self.len += bytes.len() as u64;
+        self.scratch
+            .bytes_written
+            .fetch_add(bytes.len() as u64, Relaxed);
+        Ok(())
+    }
+
+    /// Ends the extent, and lets another writer go on after it.
+    pub(crate) fn seal(&self) {
+        let end = self.start + self.len;
+        self.scratch.idle.lock().push((self.file.clone(), end));
+    }
+
+    pub(crate) fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
+        match self.file.read_exact_at(bytes, self.start + offset) {
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => Err(self.damaged()),
+            other => other.cannot(|| format!("read {}", self.scratch.describe())),
+        }
+    }
+
+    pub(crate) fn damaged(&self) -> Error {
+        Error::failed(format!(
+            "{} is damaged: what was read back is not what was written. Check that disk, or \
+             name another with --temp-dir, and run the job again.",
+            self.scratch.describe()
+        ))
+    }
+
+    pub(crate) fn discard(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{FallocateFlags, fallocate};
+            // Where holes are not supported, the space is freed when the job ends.
+            let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            let _ = fallocate(&self.file, hole, self.start, self.len);
+        }
+    }
+}
