@@ -1,0 +1,13 @@
+//! Where rows come from and where they go: listing, splitting and reading inputs; rendering and
+//! committing output.
+
+mod input;
+mod locked_folder;
+mod output;
+mod pipe;
+
+pub use input::{Input, InputFile, LineFormat, Origin, Records, Split, SplitReader, Splits};
+pub use input::{default_split_size, list};
+pub use locked_folder::LockedFolder;
+pub use output::{Folder, FolderSplitter, OutputCheck, Renderer, row_as_json};
+pub use pipe::widen_pipe;

@@ -1,0 +1,127 @@
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use mrwasm_model::{ErrorKind, IoContext, Result};
+use walkdir::WalkDir;
+
+use super::existing::{check_replaceable, resolve};
+use super::staging::Staging;
+
+pub(super) const SUCCESS: &str = "_SUCCESS";
+pub(super) const BAD_RECORDS: &str = "_bad-records.jsonl";
+const MAX_OPEN_FILES: usize = 64;
+
+/// An output folder that is being written. Unless it is committed, nothing of it ever shows.
+pub struct Folder {
+    /// As the user named it.
+    shown: PathBuf,
+    target: PathBuf,
+    overwrite: bool,
+    open_files: HashMap<PathBuf, File>,
+    staging: Staging,
+}
+
+impl Folder {
+    pub fn create(path: &Path, overwrite: bool) -> Result<Self> {
+        let target = resolve(path)?;
+        let staging = Staging::for_target(&target)
+            .cannot(|| format!("create the output {}", path.display()))
+            .map_err(|error| error.with_kind(ErrorKind::Usage))?;
+        Ok(Self {
+            shown: path.to_path_buf(),
+            target,
+            overwrite,
+            open_files: HashMap::new(),
+            staging,
+        })
+    }
+
+    /// Adds to a part file in `subfolder`, creating both if need be. Hadoop's names tell the
+    /// output of reducers from that of mappers.
+    pub fn append(
+        &mut self,
+        subfolder: &str,
+        reduced: bool,
+        part: u16,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let name = format!("part-{}-{part:05}", if reduced { 'r' } else { 'm' });
+        self.append_to(&Path::new(subfolder).join(name), bytes)
+    }
+
+    pub fn append_bad_records(&mut self, bytes: &[u8]) -> Result<()> {
+        self.append_to(BAD_RECORDS.as_ref(), bytes)
+    }
+
+    /// Where the bad records will be once the folder is committed.
+    pub fn bad_records_path(&self) -> PathBuf {
+        self.shown.join(BAD_RECORDS)
+    }
+
+    fn append_to(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
+        let written = self.open(name).and_then(|mut file| {
+            file.write_all(bytes)?;
+            start_writeback(file);
+            Ok(())
+        });
+        self.explain(written)
+    }
+
+    fn open(&mut self, name: &Path) -> io::Result<&File> {
+        if !self.open_files.contains_key(name) {
+            if self.open_files.len() == MAX_OPEN_FILES {
+                self.open_files.clear();
+            }
+            let path = self.staging.path().join(name);
+            fs::create_dir_all(path.parent().expect("it is in the staging folder"))?;
+            let file = File::options().create(true).append(true).open(path)?;
+            self.open_files.insert(name.to_path_buf(), file);
+        }
+        Ok(&self.open_files[name])
+    }
+
+    /// Makes everything durable, so that all that [`commit`](Self::commit) has left is to rename.
+    pub fn prepare(&mut self) -> Result<()> {
+        self.append_to(SUCCESS.as_ref(), &[])?;
+        let mut entries = WalkDir::new(self.staging.path())
+            .contents_first(true)
+            .into_iter();
+        let synced = entries.try_for_each(|entry| File::open(entry?.path())?.sync_all());
+        self.explain(synced)
+    }
+
+    /// Publishes a folder that has been [prepared](Self::prepare).
+    pub fn commit(self) -> Result<()> {
+        let check = || check_replaceable(&self.target, &self.shown, self.overwrite);
+        check()?;
+        let published = self.staging.publish(&self.target, self.overwrite);
+        if published
+            .as_ref()
+            .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
+        {
+            check()?;
+        }
+        self.explain(published)
+    }
+
+    fn explain(&self, result: io::Result<()>) -> Result<()> {
+        result.cannot_write(
+            || format!("the output {}", self.shown.display()),
+            "Free some space, or choose an --output on another disk.",
+        )
+    }
+}
+
+/// Has the disk work while the job does, so that little is left for the sync at the end.
+fn start_writeback(file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no pointers, and the descriptor is open. It is only a hint.
+    unsafe {
+        use std::os::fd::AsRawFd;
+        libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = file;
+}
