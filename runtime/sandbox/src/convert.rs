@@ -1,0 +1,158 @@
+//! Between the generated types and the model's. Buffers are moved, not copied.
+
+use mrwasm_model::{
+    Batch, Column, Field, Fold, Groups, Kind, MapperRole, NamedOutput, Order, Packed,
+    PartitionerRole, Role, Shuffle, Step, Values,
+};
+
+use crate::bindings::{plan, types};
+
+/// Takes a guest's batch, and checks it against `fields`. The error says what is wrong with it.
+pub(crate) fn batch_from_guest(columns: types::Batch, fields: &[Field]) -> Result<Batch, String> {
+    let mut batch = Batch::default();
+    for (index, column) in columns.into_iter().enumerate() {
+        let values = match column.values {
+            types::Values::Packed(types::Packed { data, ends }) => {
+                Values::Packed(Packed { data, ends })
+            }
+            types::Values::Strings(strings) => Values::Packed(match fields.get(index) {
+                Some(field) if field.kind == Kind::Bytes => bytes_from_latin1(&strings, field)?,
+                _ => strings.iter().collect(),
+            }),
+            types::Values::Ints(ints) => Values::Ints(ints),
+            types::Values::Floats(floats) => Values::Floats(floats),
+            types::Values::Booleans(bools) => Values::Bools(bools),
+        };
+        let nulls = column.nulls;
+        batch.columns.push(Column { values, nulls });
+    }
+    batch.check(fields)?;
+    Ok(batch)
+}
+
+fn bytes_from_latin1(strings: &[String], field: &Field) -> Result<Packed, String> {
+    let mut packed = Packed::default();
+    for string in strings {
+        for char in string.chars() {
+            let not_a_byte = |_| format!("column ({field}) holds {char:?}, which is not a byte");
+            packed.data.push(u8::try_from(char).map_err(not_a_byte)?);
+        }
+        packed.end_value();
+    }
+    Ok(packed)
+}
+
+/// `fields` are those that the guest declared for these columns.
+pub(crate) fn batch_to_guest(batch: Batch, fields: &[Field], as_strings: bool) -> types::Batch {
+    let convert = |(column, field): (Column, &Field)| {
+        let values = match column.values {
+            Values::Packed(packed) if as_strings => types::Values::Strings(strings(&packed, field)),
+            Values::Packed(Packed { data, ends }) => {
+                types::Values::Packed(types::Packed { data, ends })
+            }
+            Values::Ints(ints) => types::Values::Ints(ints),
+            Values::Floats(floats) => types::Values::Floats(floats),
+            Values::Bools(bools) => types::Values::Booleans(bools),
+        };
+        let nulls = column.nulls;
+        types::Column { values, nulls }
+    };
+    batch.columns.into_iter().zip(fields).map(convert).collect()
+}
+
+fn strings(packed: &Packed, field: &Field) -> Vec<String> {
+    let string = |bytes: &[u8]| match field.kind {
+        Kind::Bytes => bytes.iter().copied().map(char::from).collect(),
+        _ => str::from_utf8(bytes).expect("text was checked").to_string(),
+    };
+    packed.iter().map(|value| string(&value)).collect()
+}
+
+pub(crate) fn groups_to_guest(groups: Groups, role: &Role) -> types::Groups {
+    let (keys, values) = role.takes.split_at(groups.keys.columns.len());
+    types::Groups {
+        keys: batch_to_guest(groups.keys, keys, role.wants_strings),
+        values: batch_to_guest(groups.values, values, role.wants_strings),
+        ends: groups.ends,
+        continues: groups.continues,
+    }
+}
+
+pub(crate) fn field_to_guest(field: &Field) -> types::Field {
+    types::Field {
+        name: field.name.clone(),
+        nullable: field.nullable,
+        kind: match field.kind {
+            Kind::Text => types::Kind::Text,
+            Kind::Bytes => types::Kind::Bytes,
+            Kind::Int => types::Kind::Int,
+            Kind::Float => types::Kind::Float,
+            Kind::Bool => types::Kind::Boolean,
+        },
+    }
+}
+
+pub(crate) fn step_from_guest(step: plan::Step) -> Step {
+    let mapper = |mapper: plan::MapperRole| MapperRole {
+        input: mapper.input,
+        role: role(mapper.role),
+    };
+    Step {
+        name: step.name,
+        mappers: step.mappers.into_iter().map(mapper).collect(),
+        shuffle: step.shuffle.map(shuffle),
+        combiner: step.combiner.map(role),
+        reducer: step.reducer.map(role),
+        partitioner: step.partitioner.map(|partitioner| PartitionerRole {
+            takes: fields(partitioner.takes),
+            wants_strings: partitioner.wants_strings,
+        }),
+    }
+}
+
+fn role(role: plan::Role) -> Role {
+    let named_output = |output: plan::NamedOutput| NamedOutput {
+        name: output.name,
+        fields: fields(output.fields),
+    };
+    Role {
+        takes: fields(role.takes),
+        emits: fields(role.emits),
+        named_outputs: role.named_outputs.into_iter().map(named_output).collect(),
+        independent: role.independent,
+        wants_strings: role.wants_strings,
+    }
+}
+
+fn fields(fields: Vec<types::Field>) -> Vec<Field> {
+    let convert = |field: types::Field| Field {
+        name: field.name,
+        nullable: field.nullable,
+        kind: match field.kind {
+            types::Kind::Text => Kind::Text,
+            types::Kind::Bytes => Kind::Bytes,
+            types::Kind::Int => Kind::Int,
+            types::Kind::Float => Kind::Float,
+            types::Kind::Boolean => Kind::Bool,
+        },
+    };
+    fields.into_iter().map(convert).collect()
+}
+
+fn shuffle(shuffle: plan::Shuffle) -> Shuffle {
+    let order = |order| match order {
+        plan::Order::Ascending => Order::Ascending,
+        plan::Order::Descending => Order::Descending,
+    };
+    let fold = |fold| match fold {
+        plan::Fold::Sum => Fold::Sum,
+        plan::Fold::Min => Fold::Min,
+        plan::Fold::Max => Fold::Max,
+        plan::Fold::First => Fold::First,
+    };
+    Shuffle {
+        keys: shuffle.keys.into_iter().map(order).collect(),
+        group_by: shuffle.group_by as usize,
+        folds: shuffle.folds.map(|it| it.into_iter().map(fold).collect()),
+    }
+}

@@ -1,0 +1,24 @@
+//! Runs guests. All that mrwasm knows of wasmtime is in this crate.
+//!
+//! State is divided by how long it lives: a [`Sandbox`] for the process, a [`Program`] for each
+//! component file, and a [`Guest`] for each instance. While a guest runs, it reads and writes
+//! through a [`Channel`].
+
+mod bindings;
+mod channel;
+mod clock;
+mod compile;
+mod convert;
+mod failure;
+mod guest;
+mod imports;
+mod limiter;
+mod log;
+mod program;
+mod watchdog;
+
+pub use channel::{Channel, RecordsOrigin};
+pub use guest::{Environment, Guest, Pass, Sampler};
+pub use log::{Log, LogSink};
+pub use program::{Export, Program, Sandbox, THREAD_STACK_BYTES};
+pub use watchdog::TICK;

@@ -1,0 +1,149 @@
+//! Guests' stdout and stderr, as lines that are safe to show and cannot flood.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytes::Bytes;
+use mrwasm_model::{KIB, MIB, Size};
+use parking_lot::Mutex;
+use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
+
+use crate::failure::printable;
+
+const MAX_LINE_BYTES: usize = 4 * KIB;
+const MAX_TASK_BYTES: usize = 64 * KIB;
+const MAX_JOB_BYTES: usize = MIB;
+
+/// Takes a task's name and one line that its guest wrote.
+pub type LogSink = dyn Fn(&str, &str) + Send + Sync;
+
+/// The log of one job.
+pub struct Log {
+    sink: Box<LogSink>,
+    bytes: AtomicUsize,
+}
+
+impl Log {
+    pub fn new(sink: Box<LogSink>) -> Self {
+        let bytes = AtomicUsize::new(0);
+        Self { sink, bytes }
+    }
+
+    fn write(&self, task: &str, line: &str) {
+        let cost = task.len() + line.len() + 1;
+        let before = self.bytes.fetch_add(cost, Relaxed);
+        if before + cost <= MAX_JOB_BYTES {
+            (self.sink)(task, line);
+        } else if before <= MAX_JOB_BYTES {
+            (self.sink)(task, &dropped_notice("job", MAX_JOB_BYTES));
+        }
+    }
+}
+
+fn dropped_notice(whose: &str, limit: usize) -> String {
+    format!(
+        "(the {whose} has logged {}; the rest is dropped)",
+        Size(limit)
+    )
+}
+
+/// One guest's stdout and stderr. Clones write to the same place.
+#[derive(Clone)]
+pub(crate) struct GuestLog(Arc<Mutex<TaskLog>>);
+
+struct TaskLog {
+    log: Arc<Log>,
+    task: String,
+    line: Vec<u8>,
+    bytes: usize,
+}
+
+impl GuestLog {
+    pub(crate) fn new(log: Arc<Log>) -> Self {
+        Self(Arc::new(Mutex::new(TaskLog {
+            log,
+            task: String::new(),
+            line: Vec::new(),
+            bytes: 0,
+        })))
+    }
+
+    pub(crate) fn start_task(&self, task: &str) {
+        let mut log = self.0.lock();
+        task.clone_into(&mut log.task);
+        log.bytes = 0;
+    }
+
+    /// Shows a last line that has no line feed.
+    pub(crate) fn flush_line(&self) {
+        let mut log = self.0.lock();
+        if !log.line.is_empty() {
+            log.end_line();
+        }
+    }
+}
+
+impl TaskLog {
+    fn write(&mut self, bytes: &[u8]) {
+        let room = MAX_TASK_BYTES.saturating_sub(self.bytes);
+        for &byte in bytes.iter().take(room) {
+            if byte != b'\n' {
+                self.line.push(byte);
+            }
+            if byte == b'\n' || self.line.len() == MAX_LINE_BYTES {
+                self.end_line();
+            }
+        }
+        if bytes.len() > room && self.bytes <= MAX_TASK_BYTES {
+            self.line.clear();
+            self.log
+                .write(&self.task, &dropped_notice("task", MAX_TASK_BYTES));
+        }
+        self.bytes = self.bytes.saturating_add(bytes.len());
+    }
+
+    fn end_line(&mut self) {
+        let line = String::from_utf8_lossy(&self.line);
+        self.log
+            .write(&self.task, &printable(line.trim_end_matches('\r')));
+        self.line.clear();
+    }
+}
+
+impl IsTerminal for GuestLog {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for GuestLog {
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+
+    /// Only WASI 0.3 uses this, and it is not linked.
+    fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
+        Box::new(tokio::io::sink())
+    }
+}
+
+impl OutputStream for GuestLog {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.0.lock().write(&bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(MAX_TASK_BYTES)
+    }
+}
+
+#[wasmtime_wasi::async_trait]
+impl Pollable for GuestLog {
+    async fn ready(&mut self) {}
+}
