@@ -1,0 +1,9 @@
+//! Keeps one of each line, sorted.
+
+use mrwasm_sdk::{Emitter, map};
+
+mrwasm_sdk::job!(map(line_as_key).distinct().columns(["line"]));
+
+fn line_as_key(line: &str, out: &mut Emitter<String>) {
+    out.emit_row(line);
+}

@@ -1,0 +1,78 @@
+//! The `mrwasm` command: arguments in, terminal output out. The work is in `mrwasm-engine`.
+
+mod arguments;
+mod inspect;
+mod interrupt;
+mod parse;
+mod report_file;
+mod summary;
+mod terminal;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use mrwasm_engine::{Engine, Observer, Report};
+use mrwasm_model::{Cancel, ErrorKind, Result};
+
+use arguments::{Arguments, Command, Feedback};
+use interrupt::Interrupts;
+use report_file::ReportFile;
+use terminal::{Terminal, say};
+
+fn main() -> ExitCode {
+    let Err(error) = execute(Arguments::parse().command) else {
+        return ExitCode::SUCCESS;
+    };
+    if error.kind() == ErrorKind::OutputClosed {
+        return ExitCode::SUCCESS;
+    }
+    say(&format!("error: {error}"));
+    ExitCode::from(if error.kind() == ErrorKind::Usage {
+        2
+    } else {
+        1
+    })
+}
+
+fn execute(command: Command) -> Result<()> {
+    let engine = Engine::new()?;
+    match command {
+        Command::Run(run) => {
+            let spec = run.spec();
+            watch(&run.feedback, |observer, cancel| {
+                engine.run(&spec, observer, cancel)
+            })
+        }
+        Command::Pipeline(pipeline) => {
+            let spec = pipeline.spec();
+            watch(&pipeline.feedback, |observer, cancel| {
+                engine.run_pipeline(&spec, observer, cancel)
+            })
+        }
+        Command::Inspect(inspect) => {
+            let steps = engine.inspect(&inspect.spec(), Arc::new(Terminal::new(true)))?;
+            inspect::print(&steps, inspect.json)
+        }
+    }
+}
+
+/// Runs `work` with progress bars and Ctrl-C, and then tells how it went.
+fn watch(
+    feedback: &Feedback,
+    work: impl FnOnce(Arc<dyn Observer>, &Cancel) -> Result<Report>,
+) -> Result<()> {
+    let report_file = feedback
+        .report
+        .as_deref()
+        .map(ReportFile::new)
+        .transpose()?;
+    let interrupts = Interrupts::watch()?;
+    let outcome = work(Arc::new(Terminal::new(feedback.quiet)), &interrupts.cancel);
+    if outcome.is_err() {
+        interrupts.exit_if_interrupted();
+    }
+    let report = outcome?;
+    summary::print(&report, feedback.quiet);
+    report_file.map_or(Ok(()), |file| file.write(&report))
+}

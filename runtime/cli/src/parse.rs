@@ -1,0 +1,24 @@
+//! Flag values that clap has no parser for.
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use mrwasm_model::{InputSpec, Size};
+
+pub(crate) fn input() -> impl TypedValueParser<Value = InputSpec> {
+    OsStringValueParser::new().map(InputSpec::parse)
+}
+
+pub(crate) fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.to_string(), value.to_string()))
+}
+
+pub(crate) fn positive_size(text: &str) -> Result<Size, String> {
+    match text.parse()? {
+        Size(0) => Err("it must be at least 1".to_string()),
+        size => Ok(size),
+    }
+}
+
+pub(crate) fn escaped(text: &str) -> Result<Box<[u8]>, std::convert::Infallible> {
+    Ok(<Vec<u8> as bstr::ByteVec>::unescape_bytes(text).into())
+}

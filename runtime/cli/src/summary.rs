@@ -1,0 +1,106 @@
+//! The few lines that end a run.
+
+use indicatif::HumanCount;
+use mrwasm_engine::{JobReport, Report, StepReport};
+use mrwasm_model::{Counter, Size};
+
+use crate::terminal::say;
+
+/// Even when `quiet`, it tells of records that are missing from the output.
+pub(crate) fn print(report: &Report, quiet: bool) {
+    for job in &report.jobs {
+        if !quiet {
+            print_job(job);
+        }
+        if let Some(file) = &job.bad_records_file {
+            let skipped = count(job.skipped_records, "bad record");
+            say(&format!(
+                "{}: {skipped} set aside in {}",
+                job.name,
+                file.display()
+            ));
+        }
+    }
+    if !quiet {
+        let peak = report
+            .peak_memory
+            .map(|bytes| format!(", peak memory {}", size(bytes)));
+        say(&format!(
+            "done in {} on {}{}, {} spilled",
+            seconds(report.seconds),
+            count(report.threads as u64, "thread"),
+            peak.unwrap_or_default(),
+            size(report.spilled_bytes),
+        ));
+    }
+}
+
+fn print_job(job: &JobReport) {
+    let folder = job
+        .output_folder
+        .as_ref()
+        .map(|it| format!(" in {}", it.display()));
+    say(&format!(
+        "{}: {} ({}) → {} ({}){}",
+        job.name,
+        count(job.input_records, "record"),
+        size(job.input_bytes),
+        count(job.output_rows, "row"),
+        size(job.output_bytes),
+        folder.unwrap_or_default(),
+    ));
+    for step in &job.steps {
+        let name = if job.steps.len() > 1 {
+            format!("{}: ", step.name)
+        } else {
+            String::new()
+        };
+        let phases = step
+            .phases
+            .iter()
+            .map(|it| format!("{} {}", it.name, seconds(it.seconds)));
+        let details: Vec<_> = phases.chain(skew(step)).collect();
+        say(&format!("  {name}{}", details.join(", ")));
+    }
+    for (name, value) in &job.counters.custom {
+        say(&format!("  {name} = {value}"));
+    }
+}
+
+fn skew(step: &StepReport) -> impl Iterator<Item = String> {
+    let share = |part: u64, counter| 100.0 * part as f64 / step.counters.get(counter) as f64;
+    let key = step.heaviest_keys.first().map(|heavy| {
+        let share = share(heavy.rows, Counter::ReduceInputRecords);
+        format!("heaviest key {:.40} ({share:.1}% of rows)", heavy.key)
+    });
+    let part = match &step.heaviest_parts[..] {
+        [heavy, _, ..] if heavy.bytes > 0 => {
+            let share = share(heavy.bytes, Counter::ReduceShuffleBytes);
+            Some(format!(
+                "heaviest part {} ({share:.1}% of bytes)",
+                heavy.part
+            ))
+        }
+        _ => None,
+    };
+    key.into_iter().chain(part)
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        HumanCount(number),
+        if number == 1 { "" } else { "s" }
+    )
+}
+
+fn size(bytes: u64) -> Size {
+    Size(bytes as usize)
+}
+
+fn seconds(seconds: f64) -> String {
+    match seconds < 1.0 {
+        true => format!("{:.0} ms", 1000.0 * seconds),
+        false => format!("{seconds:.2} s"),
+    }
+}

@@ -1,0 +1,233 @@
+//! Runs one phase's tasks on threads, and decides what a failure leads to.
+
+use std::collections::BTreeMap;
+use std::thread;
+
+use mrwasm_model::{Cancel, Error, ErrorKind, Result};
+use mrwasm_sandbox::THREAD_STACK_BYTES;
+use parking_lot::Mutex;
+
+use crate::Observer;
+use crate::resources::Resources;
+use crate::task::Suspects;
+
+pub(crate) struct Task<W> {
+    /// Its place in input or key order.
+    pub id: usize,
+    pub work: W,
+    /// What earlier attempts found out about its records.
+    pub suspects: Suspects,
+    failures: u32,
+}
+
+/// One thread's state. What it has done counts only once it is committed; on any error the worker
+/// is dropped, and every task since its last commit runs again.
+pub(crate) trait Worker {
+    type Work: Send;
+
+    /// An error of kind `Crashed` asks for another attempt, with the task's updated suspects.
+    fn run(&mut self, task: &mut Task<Self::Work>) -> Result<()>;
+
+    /// Whether the next task may add to the results so far, rather than follow a commit.
+    fn can_span_tasks(&self) -> bool {
+        false
+    }
+
+    fn commit(&mut self) -> Result<()>;
+}
+
+/// How much of the budget a new worker should take.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Appetite {
+    Share,
+    /// Its share did not leave room for a task, although it was the only worker.
+    Minimum,
+}
+
+pub(crate) struct Scheduler<'a> {
+    /// As in "wordcount map".
+    pub name: String,
+    pub resources: &'a Resources,
+    pub observer: &'a dyn Observer,
+    /// Raised on the first failure that is final.
+    pub cancel: &'a Cancel,
+}
+
+#[derive(Default)]
+pub(crate) struct Attempts {
+    pub tasks: u64,
+    pub launched: u64,
+    pub failed: u64,
+}
+
+struct Shared<I, W> {
+    /// Under a lock of its own, since reading a stream for the next task can take any time.
+    fresh: Mutex<(I, usize)>,
+    state: Mutex<State<W>>,
+}
+
+struct State<W> {
+    to_repeat: BTreeMap<usize, Task<W>>,
+    workers: usize,
+    appetite: Appetite,
+    attempts: Attempts,
+    error: Option<Error>,
+}
+
+impl Scheduler<'_> {
+    /// `work` is drawn lazily. It is asked again after an error for want of memory.
+    pub(crate) fn run<W: Worker>(
+        &self,
+        work: impl Iterator<Item = Result<W::Work>> + Send,
+        new_worker: impl Fn(Appetite) -> Result<W> + Sync,
+    ) -> Result<Attempts> {
+        let shared = Shared {
+            fresh: Mutex::new((work, 0)),
+            state: Mutex::new(State {
+                to_repeat: BTreeMap::new(),
+                workers: self.resources.threads,
+                appetite: Appetite::Share,
+                attempts: Attempts::default(),
+                error: None,
+            }),
+        };
+        thread::scope(|scope| {
+            for number in 0..self.resources.threads {
+                let thread = thread::Builder::new()
+                    .name(format!("worker {number}"))
+                    .stack_size(THREAD_STACK_BYTES);
+                if let Err(error) = thread.spawn_scoped(scope, || self.serve(&shared, &new_worker))
+                {
+                    let error = format!("cannot start a thread: {error}. Lower --threads.");
+                    self.fail(&mut shared.state.lock(), Error::failed(error));
+                }
+            }
+        });
+        let mut state = shared.state.into_inner();
+        state.attempts.tasks = shared.fresh.into_inner().1 as u64;
+        state.error.map_or(Ok(state.attempts), Err)
+    }
+
+    fn serve<W: Worker>(
+        &self,
+        shared: &Shared<impl Iterator<Item = Result<W::Work>>, W::Work>,
+        new_worker: &impl Fn(Appetite) -> Result<W>,
+    ) {
+        loop {
+            let mut uncommitted = Vec::new();
+            let was_alone = shared.state.lock().workers == 1;
+            let outcome = self.work(shared, new_worker, &mut uncommitted);
+            let mut state = shared.state.lock();
+            let carry_on = match outcome {
+                Ok(()) => !state.to_repeat.is_empty(),
+                Err(error) => self.recover(&mut state, error, uncommitted, was_alone),
+            };
+            if !carry_on {
+                state.workers -= 1;
+                return;
+            }
+        }
+    }
+
+    /// Runs tasks on one worker until there are none or one fails.
+    fn work<W: Worker>(
+        &self,
+        shared: &Shared<impl Iterator<Item = Result<W::Work>>, W::Work>,
+        new_worker: &impl Fn(Appetite) -> Result<W>,
+        uncommitted: &mut Vec<Task<W::Work>>,
+    ) -> Result<()> {
+        let mut worker = None;
+        while let Some(task) = self.next_task(shared)? {
+            let task = uncommitted.push_mut(task);
+            let (appetite, all_is_well) = {
+                let mut state = shared.state.lock();
+                state.attempts.launched += 1;
+                (state.appetite, state.attempts.failed == 0)
+            };
+            let worker = match &mut worker {
+                Some(worker) => worker,
+                None => worker.insert(new_worker(appetite)?),
+            };
+            self.resources.on_a_core(|| worker.run(task))?;
+            // After one failure more are likely, and each would undo all that is uncommitted.
+            if !(all_is_well && worker.can_span_tasks()) {
+                self.resources.on_a_core(|| worker.commit())?;
+                uncommitted.clear();
+            }
+        }
+        match &mut worker {
+            Some(worker) if !uncommitted.is_empty() => self.resources.on_a_core(|| worker.commit()),
+            _ => Ok(()),
+        }
+    }
+
+    fn next_task<W>(
+        &self,
+        shared: &Shared<impl Iterator<Item = Result<W>>, W>,
+    ) -> Result<Option<Task<W>>> {
+        if let Some((_, task)) = shared.state.lock().to_repeat.pop_first() {
+            self.cancel.check()?;
+            return Ok(Some(task));
+        }
+        let (work, next_id) = &mut *shared.fresh.lock();
+        self.cancel.check()?;
+        let work = match work.next().transpose() {
+            Ok(Some(work)) => work,
+            Ok(None) => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
+            // Before the lock is released, so that nobody reads on from a broken source.
+            Err(error) => {
+                self.fail(&mut shared.state.lock(), error);
+                return self.cancel.check().map(|()| None);
+            }
+        };
+        *next_id += 1;
+        Ok(Some(Task {
+            id: *next_id - 1,
+            work,
+            suspects: Suspects::default(),
+            failures: 0,
+        }))
+    }
+
+    /// Returns whether this thread should go on.
+    fn recover<W>(
+        &self,
+        state: &mut State<W>,
+        error: Error,
+        mut undone: Vec<Task<W>>,
+        was_alone: bool,
+    ) -> bool {
+        state.attempts.failed += 1;
+        let carry_on = match (error.kind(), undone.last_mut()) {
+            (ErrorKind::Crashed, Some(_)) => true,
+            (ErrorKind::Transient, Some(task))
+                if task.failures + 1 < self.resources.limits.attempts =>
+            {
+                task.failures += 1;
+                let notice = format!("attempt {} failed; trying again: {error}", task.failures);
+                self.observer
+                    .log(&format!("{} {}", self.name, task.id), &notice);
+                true
+            }
+            (ErrorKind::OutOfMemory, _) if state.workers > 1 => false,
+            (ErrorKind::OutOfMemory, _) if !was_alone || state.appetite == Appetite::Share => {
+                state.appetite = Appetite::Minimum;
+                true
+            }
+            _ => {
+                self.fail(state, error);
+                return false;
+            }
+        };
+        state
+            .to_repeat
+            .extend(undone.into_iter().map(|task| (task.id, task)));
+        carry_on
+    }
+
+    fn fail<W>(&self, state: &mut State<W>, error: Error) {
+        state.error.get_or_insert(error);
+        self.cancel.cancel();
+    }
+}

@@ -1,0 +1,163 @@
+//! What a step maps: lines of files, or the rows of an earlier step.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use mrwasm_io::{Input, Origin, Split, SplitReader, Splits, default_split_size};
+use mrwasm_model::{Batch, Result, Size};
+use mrwasm_sandbox::RecordsOrigin;
+use mrwasm_shuffle::{Table, TableReader};
+
+/// One of a step's inputs, and the index of the mapper that reads it.
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub mapper: usize,
+    pub data: SourceData,
+}
+
+#[derive(Clone)]
+pub(crate) enum SourceData {
+    Files(Input),
+    Rows(Rows),
+}
+
+/// A step's output, kept for later steps.
+#[derive(Clone)]
+pub(crate) struct Rows {
+    /// The name of the step or job that made it.
+    pub name: Arc<str>,
+    pub table: Arc<Table>,
+}
+
+/// `None` if there is a stream among them.
+pub(crate) fn total_bytes(sources: &[Source]) -> Option<u64> {
+    let bytes = |source: &Source| match &source.data {
+        SourceData::Files(input) => input.files.iter().map(|file| file.size()).sum(),
+        SourceData::Rows(rows) => Some(rows.table.bytes()),
+    };
+    sources.iter().map(bytes).sum()
+}
+
+/// One map task's input.
+pub(crate) struct MapWork {
+    pub mapper: usize,
+    slice: Slice,
+}
+
+enum Slice {
+    Lines(Split),
+    Rows(Rows, Range<u64>),
+}
+
+/// The sources' tasks, in order.
+pub(crate) fn tasks(
+    sources: &[Source],
+    split_size: Option<Size>,
+) -> impl Iterator<Item = Result<MapWork>> + Send {
+    let split_size = split_size.unwrap_or_else(|| default_split_size(total_bytes(sources)));
+    sources.iter().flat_map(move |source| {
+        let slices: Box<dyn Iterator<Item = Result<Slice>> + Send> = match source.data.clone() {
+            SourceData::Files(input) => {
+                Box::new(Splits::new(input, split_size).map(|split| split.map(Slice::Lines)))
+            }
+            SourceData::Rows(rows) => Box::new(slice_rows(rows, split_size).map(Ok)),
+        };
+        let mapper = source.mapper;
+        slices.map(move |slice| slice.map(|slice| MapWork { mapper, slice }))
+    })
+}
+
+/// By row number, so that it makes no difference how the earlier step was divided.
+fn slice_rows(rows: Rows, split_size: Size) -> impl Iterator<Item = Slice> {
+    let count = rows.table.rows();
+    let tasks = rows.table.bytes().div_ceil(split_size.0.max(1) as u64);
+    let rows_per_task = count.div_ceil(tasks.max(1)).max(1);
+    let starts = (0..count).step_by(rows_per_task as usize);
+    starts.map(move |start| Slice::Rows(rows.clone(), start..count.min(start + rows_per_task)))
+}
+
+impl MapWork {
+    pub(crate) fn bytes(&self) -> u64 {
+        match &self.slice {
+            Slice::Lines(split) => split.bytes(),
+            Slice::Rows(Rows { table, .. }, rows) => {
+                let up_to =
+                    |row| (table.bytes() as u128 * row as u128 / table.rows() as u128) as u64;
+                up_to(rows.end) - up_to(rows.start)
+            }
+        }
+    }
+
+    /// The memory that is tied up for as long as the task might have to run again.
+    pub(crate) fn held_bytes(&self) -> usize {
+        match &self.slice {
+            Slice::Lines(split) => split.held_bytes(),
+            Slice::Rows(..) => 0,
+        }
+    }
+
+    pub(crate) fn read(&self) -> MapReader<'_> {
+        match &self.slice {
+            Slice::Lines(split) => MapReader::Lines(Box::new(split.read())),
+            Slice::Rows(rows, range) => MapReader::Rows(&rows.name, rows.table.read(range.clone())),
+        }
+    }
+}
+
+pub(crate) enum MapReader<'a> {
+    Lines(Box<SplitReader<'a>>),
+    Rows(&'a Arc<str>, TableReader<'a>),
+}
+
+impl MapReader<'_> {
+    pub(crate) fn next_batch(&mut self) -> Result<Option<(Batch, Place)>> {
+        Ok(match self {
+            MapReader::Lines(split) => {
+                let records = split.next_records()?;
+                records.map(|records| (records.batch, Place::Lines(records.origin)))
+            }
+            MapReader::Rows(name, table) => {
+                let place = Place::Rows(name.clone(), table.position());
+                table.next_batch()?.map(|batch| (batch, place))
+            }
+        })
+    }
+}
+
+/// Where a batch came from.
+pub(crate) enum Place {
+    Lines(Origin),
+    /// The name of a step, and the number of its rows before these.
+    Rows(Arc<str>, u64),
+}
+
+impl Place {
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Place::Lines(origin) => origin.file().path().display().to_string(),
+            Place::Rows(name, _) => name.to_string(),
+        }
+    }
+
+    /// What records are counted in here, and the number of the first. It may take a long read.
+    pub(crate) fn first_number(&self) -> Result<(&'static str, u64)> {
+        match self {
+            Place::Lines(origin) => Ok(("line", origin.first_line()?)),
+            Place::Rows(_, before) => Ok(("row", before + 1)),
+        }
+    }
+
+    pub(crate) fn offset_of(&self, row: usize) -> u64 {
+        match self {
+            Place::Lines(origin) => origin.offset_of(row),
+            Place::Rows(_, before) => before + row as u64,
+        }
+    }
+
+    pub(crate) fn origin_of(&self, rows: Range<usize>) -> RecordsOrigin {
+        RecordsOrigin {
+            file: self.name(),
+            offsets: rows.map(|row| self.offset_of(row)).collect(),
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Hands a task's input to a guest, and keeps track of which records it has in hand.
+//!
+//! Normally batches pass straight through. When a task is replayed to find a bad record, some are
+//! cut into single records, and those already found bad are left out.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use mrwasm_model::{Batch, Error, Groups, Result};
+
+/// What earlier attempts found out. Records, or groups, are numbered from the start of the task.
+#[derive(Default)]
+pub(crate) struct Suspects {
+    pub(super) one_by_one: Range<u64>,
+    /// The failure that `one_by_one` should bring about again.
+    pub(super) expected: Option<Error>,
+    /// Records that crash the guest, with how.
+    pub(super) skipped: BTreeMap<u64, String>,
+}
+
+impl Suspects {
+    /// How many records from `start` can go in one batch, if there is a limit before `end`.
+    fn run_end(&self, start: u64, end: u64) -> u64 {
+        if self.one_by_one.contains(&start) {
+            return start + 1;
+        }
+        let next_skipped = self
+            .skipped
+            .range(start..)
+            .next()
+            .map(|(&number, _)| number);
+        let next_single = Some(self.one_by_one.start).filter(|&it| it > start);
+        next_skipped
+            .into_iter()
+            .chain(next_single)
+            .fold(end, u64::min)
+    }
+}
+
+/// A batch of records or of groups.
+pub(super) trait Units: Sized {
+    fn count(&self) -> usize;
+
+    fn slice(&self, units: Range<usize>) -> Self;
+
+    /// Whether the last one is also the first of the next batch.
+    fn continues(&self) -> bool;
+}
+
+impl Units for Batch {
+    fn count(&self) -> usize {
+        self.rows()
+    }
+
+    fn slice(&self, units: Range<usize>) -> Self {
+        self.select(units)
+    }
+
+    fn continues(&self) -> bool {
+        false
+    }
+}
+
+impl Units for Groups {
+    fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    fn slice(&self, units: Range<usize>) -> Self {
+        let start = units
+            .start
+            .checked_sub(1)
+            .map_or(0, |before| self.ends[before]);
+        let ends = &self.ends[units.clone()];
+        Groups {
+            continues: self.continues && units.end == self.ends.len(),
+            values: self
+                .values
+                .select(start as usize..ends[ends.len() - 1] as usize),
+            ends: ends.iter().map(|end| end - start).collect(),
+            keys: self.keys.select(units),
+        }
+    }
+
+    fn continues(&self) -> bool {
+        self.continues
+    }
+}
+
+/// Numbers the units of successive batches.
+#[derive(Default)]
+pub(super) struct Numbering {
+    next: u64,
+}
+
+impl Numbering {
+    pub(super) fn number(&mut self, batch: &impl Units) -> Range<u64> {
+        let numbers = self.next..self.next + batch.count() as u64;
+        self.next = numbers.end - batch.continues() as u64;
+        numbers
+    }
+
+    pub(super) fn total(&self) -> u64 {
+        self.next
+    }
+}
+
+pub(super) struct Feed<'a, U> {
+    suspects: &'a Suspects,
+    pub numbering: Numbering,
+    /// The numbers in the latest batch from the source.
+    batch: Range<u64>,
+    /// That batch if it is being cut up, and the first number not yet handed out.
+    rest: Option<(U, u64)>,
+    trail: Trail,
+}
+
+/// What is known about an attempt when it ends.
+#[derive(Default)]
+pub(super) struct Trail {
+    pub position: Position,
+    /// What the guest rejected, with its reasons.
+    pub rejected: BTreeMap<u64, String>,
+    /// The error that stopped the guest was the host's, and is complete as it is.
+    pub host_failed: bool,
+}
+
+#[derive(Default, Clone)]
+pub(super) enum Position {
+    #[default]
+    SettingUp,
+    Holding(Range<u64>),
+    Finishing,
+}
+
+impl<'a, U: Units> Feed<'a, U> {
+    pub(super) fn new(suspects: &'a Suspects) -> Self {
+        Self {
+            suspects,
+            numbering: Numbering::default(),
+            batch: 0..0,
+            rest: None,
+            trail: Trail::default(),
+        }
+    }
+
+    pub(super) fn next(
+        &mut self,
+        mut pull: impl FnMut() -> Result<Option<U>>,
+    ) -> Result<Option<U>> {
+        loop {
+            if let Some(slice) = self.next_slice() {
+                return Ok(Some(slice));
+            }
+            let Some(batch) = self.on_host(pull())? else {
+                self.trail.position = Position::Finishing;
+                return Ok(None);
+            };
+            self.batch = self.numbering.number(&batch);
+            if self.suspects.run_end(self.batch.start, self.batch.end) == self.batch.end {
+                self.trail.position = Position::Holding(self.batch.clone());
+                return Ok(Some(batch));
+            }
+            self.rest = Some((batch, self.batch.start));
+        }
+    }
+
+    fn next_slice(&mut self) -> Option<U> {
+        let (batch, from) = self.rest.take()?;
+        let mut numbers = from..self.batch.end;
+        let start = numbers.find(|number| !self.suspects.skipped.contains_key(number))?;
+        let end = self.suspects.run_end(start, self.batch.end);
+        self.trail.position = Position::Holding(start..end);
+        let slice = batch.slice(self.held());
+        self.rest = Some((batch, end));
+        Some(slice)
+    }
+
+    /// Where the units that the guest has in hand are in the source's latest batch.
+    pub(super) fn held(&self) -> Range<usize> {
+        let in_batch = |number: u64| (number - self.batch.start) as usize;
+        match &self.trail.position {
+            Position::Holding(numbers) => in_batch(numbers.start)..in_batch(numbers.end),
+            Position::SettingUp | Position::Finishing => 0..0,
+        }
+    }
+
+    /// Notes a unit that the guest rejects, and stops it if that is more than `allowed`.
+    pub(super) fn reject(&mut self, position: usize, message: String, allowed: u64) -> Result<()> {
+        if position >= self.held().len() {
+            return Err(Error::failed(format!(
+                "it rejected position {position}, which is not in its batch: {message}"
+            )));
+        }
+        let number = self.batch.start + (self.held().start + position) as u64;
+        self.trail.rejected.insert(number, message);
+        match (self.trail.rejected.len() + self.suspects.skipped.len()) as u64 > allowed {
+            true => Err(Error::failed("too many bad records")),
+            false => Ok(()),
+        }
+    }
+
+    /// Passes on the result of work that the host did for the guest.
+    pub(super) fn on_host<T>(&mut self, result: Result<T>) -> Result<T> {
+        self.trail.host_failed |= result.is_err();
+        result
+    }
+
+    pub(super) fn into_trail(self) -> Trail {
+        self.trail
+    }
+}

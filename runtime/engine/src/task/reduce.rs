@@ -1,0 +1,237 @@
+use std::ops::Range;
+
+use mrwasm_io::row_as_json;
+use mrwasm_model::{Batch, Counter, Counters, Field, Groups, Reservation, Result, Role};
+use mrwasm_sandbox::{Channel, Guest, Pass};
+use mrwasm_shuffle::{KeyRange, Merge, SortedRows};
+use serde_json::{Map, Value};
+
+use super::WORKER_BYTES;
+use super::blame::{Evidence, Inquiry, vanished};
+use super::feed::{Feed, Numbering};
+use crate::Progress;
+use crate::ledger::Ledger;
+use crate::plan::Bound;
+use crate::scheduler::{Task, Worker};
+use crate::sink::{Piece, Sink};
+use crate::step::StepRun;
+
+/// Merges one range of keys at a time, through the reducer if there is one.
+pub(crate) struct ReduceWorker<'a> {
+    step: &'a StepRun<'a>,
+    merge: &'a Merge<'a>,
+    sink: &'a dyn Sink,
+    progress: &'a dyn Progress,
+    /// An instance of an independent reducer.
+    guest: Option<Guest>,
+    uncommitted: Option<(Box<dyn Piece + 'a>, Ledger)>,
+    _reservation: Reservation,
+}
+
+impl<'a> ReduceWorker<'a> {
+    pub(crate) fn new(
+        step: &'a StepRun<'a>,
+        merge: &'a Merge<'a>,
+        sink: &'a dyn Sink,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        Ok(Self {
+            step,
+            merge,
+            sink,
+            progress,
+            guest: None,
+            uncommitted: None,
+            _reservation: step
+                .job
+                .resources
+                .budget
+                .reserve("a worker", WORKER_BYTES)?,
+        })
+    }
+
+    fn copy(&self, range: &KeyRange, piece: &mut dyn Piece) -> Result<Ledger> {
+        let mut ledger = Ledger::default();
+        let (mut rows, _reservation) = self.merge.read(range)?;
+        while let Some(batch) = rows.next_batch()? {
+            self.step.job.cancel().check()?;
+            ledger
+                .counters
+                .add(Counter::ReduceInputRecords, batch.rows() as u64);
+            ledger
+                .counters
+                .add(Counter::ReduceOutputRecords, batch.rows() as u64);
+            piece.write(None, &batch)?;
+        }
+        note_groups(&*rows, &mut ledger);
+        Ok(ledger)
+    }
+
+    fn reduce(
+        &mut self,
+        reducer: &Bound<Role>,
+        task: &mut Task<KeyRange>,
+        piece: &mut dyn Piece,
+    ) -> Result<Ledger> {
+        let (step, range) = (self.step, &task.work);
+        let mut ledger = Ledger::default();
+        let (mut rows, reservation) = self.merge.read(range)?;
+        let mut channel = ReduceChannel {
+            step,
+            rows: &mut *rows,
+            feed: Feed::new(&task.suspects),
+            piece,
+            counters: &mut ledger.counters,
+        };
+        let tag = format!("{} reduce {}", step.plan.name, task.id);
+        let guest = step.guest(self.guest.take(), &reducer.program, &tag);
+        let outcome = guest.and_then(|mut guest| {
+            guest.reduce(reducer.step, Pass::Reduce, &reducer.role, &mut channel)?;
+            channel.counters.merge(guest.take_counters())?;
+            self.guest = reducer.role.independent.then_some(guest);
+            Ok(())
+        });
+
+        let trail = channel.feed.into_trail();
+        note_groups(&*rows, &mut ledger);
+        drop((rows, reservation));
+        let (merge, fields) = (self.merge, &reducer.role.takes);
+        let inquiry = Inquiry {
+            step,
+            evidence: ReduceEvidence {
+                merge,
+                range,
+                fields,
+            },
+            suspects: &mut task.suspects,
+        };
+        if let Some(set_aside) = inquiry.conclude(outcome, trail)? {
+            ledger
+                .counters
+                .add(Counter::ReduceSkippedGroups, set_aside.count);
+            ledger.bad_records.insert((true, task.id), set_aside.lines);
+        }
+        Ok(ledger)
+    }
+}
+
+fn note_groups(rows: &dyn SortedRows, ledger: &mut Ledger) {
+    let tally = rows.tally();
+    ledger
+        .counters
+        .add(Counter::ReduceInputGroups, tally.groups);
+    ledger.heavy_keys = tally.heaviest.clone();
+}
+
+impl Worker for ReduceWorker<'_> {
+    type Work = KeyRange;
+
+    fn run(&mut self, task: &mut Task<KeyRange>) -> Result<()> {
+        let (part, bytes) = (task.work.part, task.work.bytes);
+        let mut piece = self.sink.start_piece(task.id, part);
+        let mut ledger = match &self.step.plan.reducer {
+            Some(reducer) => self.reduce(reducer, task, &mut *piece)?,
+            None => self.copy(&task.work, &mut *piece)?,
+        };
+        ledger.counters.add(Counter::ReduceShuffleBytes, bytes);
+        ledger.part_bytes.insert(part, bytes);
+        self.progress.advance(bytes);
+        self.uncommitted = Some((piece, ledger));
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let (piece, ledger) = self.uncommitted.take().expect("a task has run");
+        piece.publish()?;
+        self.step.commit(ledger)
+    }
+}
+
+struct ReduceChannel<'t> {
+    step: &'t StepRun<'t>,
+    rows: &'t mut dyn SortedRows,
+    feed: Feed<'t, Groups>,
+    piece: &'t mut dyn Piece,
+    counters: &'t mut Counters,
+}
+
+impl Channel for ReduceChannel<'_> {
+    fn next_groups(&mut self) -> Result<Option<Groups>> {
+        self.feed.next(|| {
+            let groups = self.rows.next_groups()?;
+            let rows = groups.as_ref().map_or(0, Groups::rows);
+            self.counters.add(Counter::ReduceInputRecords, rows as u64);
+            Ok(groups)
+        })
+    }
+
+    fn emit(&mut self, output: Option<usize>, batch: Batch) -> Result<()> {
+        self.counters
+            .add(Counter::ReduceOutputRecords, batch.rows() as u64);
+        self.feed.on_host(self.piece.write(output, &batch))
+    }
+
+    fn reject(&mut self, position: usize, message: String) -> Result<()> {
+        self.feed
+            .reject(position, message, self.step.job.skips_left())
+    }
+}
+
+struct ReduceEvidence<'a> {
+    merge: &'a Merge<'a>,
+    range: &'a KeyRange,
+    fields: &'a [Field],
+}
+
+impl ReduceEvidence<'_> {
+    /// Gives `found` each of `numbers` as a row of a batch of keys.
+    fn find(
+        &self,
+        numbers: impl Iterator<Item = u64>,
+        mut found: impl FnMut(&Batch, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (mut rows, _reservation) = self.merge.read(self.range)?;
+        let (mut numbers, mut numbering) = (numbers.peekable(), Numbering::default());
+        while numbers.peek().is_some() {
+            let groups = rows.next_groups()?.ok_or_else(vanished)?;
+            let in_batch = numbering.number(&groups);
+            while let Some(number) = numbers.next_if(|number| in_batch.contains(number)) {
+                found(&groups.keys, (number - in_batch.start) as usize)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Evidence for ReduceEvidence<'_> {
+    const ROLE: &'static str = "reducer";
+
+    fn describe(&self, numbers: Range<u64>) -> Result<String> {
+        let mut description = String::new();
+        self.find([numbers.start].into_iter(), |keys, row| {
+            let first = keys.show_row(row);
+            description = match (numbers.end - numbers.start).min((keys.rows() - row) as u64) {
+                1 => format!("on the key {first}"),
+                count => {
+                    let last = keys.show_row(row + count as usize - 1);
+                    format!("on one of the keys from {first} to {last}")
+                }
+            };
+            Ok(())
+        })?;
+        Ok(description)
+    }
+
+    fn extract(
+        &self,
+        numbers: &mut dyn Iterator<Item = u64>,
+        found: &mut dyn FnMut(Map<String, Value>) -> Result<()>,
+    ) -> Result<()> {
+        self.find(numbers, |keys, row| {
+            found(Map::from_iter([(
+                "key".to_string(),
+                row_as_json(keys, row, self.fields),
+            )]))
+        })
+    }
+}
