@@ -3,6 +3,8 @@
 use std::mem::take;
 use std::vec::IntoIter;
 
+use wide::u8x16;
+
 use crate::host::types::{self, Column, Values};
 
 /// A column's declaration, and its direction if it is part of a key.
@@ -60,16 +62,32 @@ impl Packed {
     #[inline(always)]
     pub(crate) fn push(&mut self, value: &[u8], input: &[u8]) {
         const WIDE: usize = 32;
-        let end = self.data.len() + value.len();
+        let (len, rows) = (self.data.len(), self.ends.len());
         let offset = value.as_ptr().addr().wrapping_sub(input.as_ptr().addr());
-        match input.get(offset..).and_then(<[u8]>::first_chunk::<WIDE>) {
-            Some(window) if value.len() <= WIDE => {
-                self.data.extend_from_slice(window);
-                self.data.truncate(end);
-            }
-            _ => self.data.extend_from_slice(value),
+        let is_short_piece = (value.len() <= WIDE) & (offset < input.len().saturating_sub(WIDE));
+        let has_room = (self.data.capacity() - len >= WIDE) & (rows < self.ends.capacity());
+        if !(is_short_piece & has_room) {
+            return self.push_any(value);
         }
-        self.ends.push(end as u32);
+        // SAFETY: `input` has WIDE bytes from `offset`, and they start with `value`, since that is
+        // where `value` is. Both vectors have room for what is written.
+        unsafe {
+            let from = input.as_ptr().add(offset).cast::<u8x16>();
+            let to = self.data.as_mut_ptr().add(len).cast::<u8x16>();
+            let ends = self.ends.as_mut_ptr();
+            self.data.set_len(len + value.len());
+            self.ends.set_len(rows + 1);
+            let halves = (from.read_unaligned(), from.add(1).read_unaligned());
+            to.write_unaligned(halves.0);
+            to.add(1).write_unaligned(halves.1);
+            ends.add(rows).write((len + value.len()) as u32);
+        }
+    }
+
+    #[inline(never)]
+    fn push_any(&mut self, value: &[u8]) {
+        self.data.extend_from_slice(value);
+        self.ends.push(self.data.len() as u32);
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Emitter<K: Data, V: Data = ()> {
     /// The index of the named output that this feeds, if it is not the main one.
     output: Option<u32>,
     /// The text being mapped, which most emitted text is a piece of.
-    input: Rc<Vec<u8>>,
+    input: Rc<[u8]>,
     /// How many rows are from earlier records; `None` once some of this record's have been sent.
     settled_rows: Option<usize>,
     /// The current record's or group's position in its batch.
@@ -166,7 +166,7 @@ impl<K: Data, V: Data> Emitter<K, V> {
         })
     }
 
-    pub(crate) fn start_batch(&mut self, input: Rc<Vec<u8>>) {
+    pub(crate) fn start_batch(&mut self, input: Rc<[u8]>) {
         self.input = input;
         self.origin = None;
     }

@@ -5,46 +5,24 @@ use wide::u8x16;
 /// It looks at 64 bytes at a time, so the processor has no word lengths to guess.
 #[inline(always)]
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let mut words = Words {
+    Words {
         text,
         block: 0,
-        edges: 0,
-        ends_in_word: false,
-    };
-    words.load_edges();
-    words
+        next_block: 0,
+        starts: 0,
+        ends: 0,
+    }
 }
 
 struct Words<'a> {
     text: &'a str,
-    /// Where the current 64 bytes start.
+    /// Where the current 64 bytes start, and where to look after them. Neither is inside a word.
     block: usize,
-    /// A bit for each place in the block, not yet passed, where a word starts or has ended.
-    edges: u64,
-    ends_in_word: bool,
-}
-
-impl Words<'_> {
-    #[inline(always)]
-    fn load_edges(&mut self) {
-        let in_word = word_bytes(self.text.as_bytes(), self.block);
-        self.edges = in_word ^ (in_word << 1 | self.ends_in_word as u64);
-        self.ends_in_word = in_word >> 63 == 1;
-    }
-
-    #[inline(always)]
-    fn next_edge(&mut self) -> Option<usize> {
-        while self.edges == 0 {
-            if self.block + 64 >= self.text.len() {
-                return None;
-            }
-            self.block += 64;
-            self.load_edges();
-        }
-        let edge = self.block + self.edges.trailing_zeros() as usize;
-        self.edges &= self.edges - 1;
-        Some(edge)
-    }
+    next_block: usize,
+    /// A bit for each word in the block that is yet to be given: at its first byte, and after its
+    /// last. A word that goes on past the block has no end, and is left to the next.
+    starts: u64,
+    ends: u64,
 }
 
 impl<'a> Iterator for Words<'a> {
@@ -52,15 +30,41 @@ impl<'a> Iterator for Words<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<&'a str> {
-        let start = self.next_edge()?;
-        let end = self.next_edge().unwrap_or(self.text.len());
-        // SAFETY: edges come in order, and each is at an end of the text or beside an ASCII byte.
+        while self.ends == 0 {
+            if self.next_block >= self.text.len() {
+                return None;
+            }
+            self.block = self.next_block;
+            let in_word = word_bytes(self.text.as_bytes(), self.block);
+            if in_word == u64::MAX {
+                let word = long_word(&self.text[self.block..]);
+                self.next_block += word.len();
+                return Some(word);
+            }
+            self.next_block += 64 - in_word.leading_ones() as usize;
+            self.starts = in_word & !(in_word << 1);
+            self.ends = !in_word & in_word << 1;
+        }
+        let start = self.block + self.starts.trailing_zeros() as usize;
+        let end = self.block + self.ends.trailing_zeros() as usize;
+        self.starts &= self.starts - 1;
+        self.ends &= self.ends - 1;
+        // SAFETY: each start is before its end, and both are at an end of the text or beside an
+        // ASCII byte.
         Some(unsafe { self.text.get_unchecked(start..end) })
     }
 }
 
+/// The word that `text` starts with.
+#[cold]
+fn long_word(text: &str) -> &str {
+    let mut blocks = (0..).step_by(64).map(|at| (at, word_bytes(text.as_bytes(), at)));
+    let (at, in_word) = blocks.find(|&(_, it)| it != u64::MAX).expect("the text ends");
+    &text[..at + in_word.trailing_ones() as usize]
+}
+
 /// A bit for each of the 64 bytes from `start` that exists and is not whitespace.
-#[inline(always)]
+#[inline(never)]
 fn word_bytes(text: &[u8], start: usize) -> u64 {
     let Some(last_load) = text.len().checked_sub(16) else {
         let add = |mask, byte: &u8| mask << 1 | !byte.is_ascii_whitespace() as u64;
@@ -76,13 +80,15 @@ fn word_bytes(text: &[u8], start: usize) -> u64 {
             .expect("it is 16 bytes from the end");
         mask |= u64::from(!whitespace(u8x16::from_array(*lanes))) << (at - first_load);
     }
-    mask >> (start - first_load)
+    mask.unbounded_shr((start - first_load) as u32)
 }
 
 #[inline(always)]
 fn whitespace(bytes: u8x16) -> u16 {
-    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
-    (is(b' ') | is(b'\t') | is(b'\n') | is(b'\x0C') | is(b'\r')).to_bitmask() as u16
+    // The five whitespace bytes all differ in their low four bits.
+    const BY_LOW_BITS: u8x16 = u8x16::from_array(*b" \0\0\0\0\0\0\0\0\t\n\0\x0C\r\0\0");
+    let candidates = BY_LOW_BITS.shuffle(bytes & u8x16::splat(0x0F));
+    candidates.simd_eq(bytes).to_bitmask() as u16
 }
 
 #[cfg(test)]

@@ -34,6 +34,9 @@ pub(crate) trait Worker {
     }
 
     fn commit(&mut self) -> Result<()>;
+
+    /// Takes the work of a committed task, which will not be needed again.
+    fn retire(&mut self, _work: Self::Work) {}
 }
 
 /// How much of the budget a new worker should take.
@@ -152,7 +155,7 @@ impl Scheduler<'_> {
             // After one failure more are likely, and each would undo all that is uncommitted.
             if !(all_is_well && worker.can_span_tasks()) {
                 self.resources.on_a_core(|| worker.commit())?;
-                uncommitted.clear();
+                uncommitted.drain(..).for_each(|task| worker.retire(task.work));
             }
         }
         match &mut worker {

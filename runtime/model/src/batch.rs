@@ -60,6 +60,17 @@ impl Batch {
         }
     }
 
+    /// An empty batch whose text can reach the usual size without being moved.
+    pub fn with_room(fields: &[Field]) -> Self {
+        let mut batch = Self::empty(fields);
+        for column in &mut batch.columns {
+            if let Values::Packed(packed) = &mut column.values {
+                packed.data.reserve(BATCH_BYTES / fields.len());
+            }
+        }
+        batch
+    }
+
     pub fn rows(&self) -> usize {
         self.columns.first().map_or(0, Column::len)
     }

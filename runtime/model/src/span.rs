@@ -1,5 +1,7 @@
 use std::ops::{Deref, Range};
 
+const WIDE: usize = 64;
+
 /// A byte slice that knows what follows it in its buffer.
 ///
 /// Keys and words are short, and of lengths that the processor cannot predict. Reading a fixed
@@ -12,6 +14,9 @@ pub struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
+    /// With this many bytes after its start, a span is copied at a fixed width.
+    pub const SLACK: usize = WIDE;
+
     #[inline]
     pub fn new(buffer: &'a [u8], range: Range<usize>) -> Self {
         Self {
@@ -56,7 +61,6 @@ impl<'a> Span<'a> {
 
     #[inline]
     pub fn append_to(self, target: &mut Vec<u8>) {
-        const WIDE: usize = 64;
         match self.onward.first_chunk::<WIDE>() {
             Some(window) if self.len <= WIDE => {
                 let end = target.len() + self.len;
@@ -70,11 +74,15 @@ impl<'a> Span<'a> {
     /// Copies to the start of `target`, and may overwrite what follows there.
     #[inline]
     pub fn copy_over(self, target: &mut [u8]) {
-        const WIDE: usize = 64;
         match (self.onward.first_chunk::<WIDE>(), target.first_chunk_mut()) {
             (Some(window), Some(room)) if self.len <= WIDE => *room = *window,
             _ => target[..self.len].copy_from_slice(self.bytes()),
         }
+    }
+
+    #[inline]
+    pub fn equals(self, other: Span<'_>) -> bool {
+        self.len == other.len && self.shared_prefix(other) == self.len
     }
 
     /// How many leading bytes the two have in common.

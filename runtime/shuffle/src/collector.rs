@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use mrwasm_model::{Batch, Column, MIB, Packed, Result, Span};
 
-use crate::fold::{Accumulator, FoldTable};
+use crate::fold::{Accumulator, CHUNK_ROWS, FoldTable};
 use crate::reader::Reader;
 use crate::sort::SortBuffer;
 use crate::store::RunId;
@@ -27,7 +27,7 @@ pub trait Combine {
 /// Nothing counts until [`commit`](Self::commit): dropping the collector takes back every row that
 /// was pushed since.
 pub struct Collector<'a> {
-    table: Option<FoldTable>,
+    table: Option<FoldTable<'a>>,
     sorter: Sorter<'a>,
 }
 
@@ -83,8 +83,8 @@ impl<'a> Collector<'a> {
         };
         let keys = layout.encode_keys(batch, partitions);
         let values = &batch.columns[layout.key.len()..];
-        for start in (0..keys.len()).step_by(FoldTable::CHUNK_ROWS) {
-            let rows = start..keys.len().min(start + FoldTable::CHUNK_ROWS);
+        for start in (0..keys.len()).step_by(CHUNK_ROWS) {
+            let rows = start..keys.len().min(start + CHUNK_ROWS);
             if table.try_fold(&keys, values, rows.clone())? {
                 continue;
             }
@@ -140,10 +140,7 @@ impl<'a> Sorter<'a> {
         records.try_for_each(|(key, value)| self.push(key, value))
     }
 
-    fn drain(&mut self, table: &mut FoldTable) -> Result<()> {
-        if table.is_empty() {
-            return Ok(());
-        }
+    fn drain(&mut self, table: &mut FoldTable<'_>) -> Result<()> {
         table.drain(|key, partials| self.push(key, partials))
     }
 

@@ -75,7 +75,7 @@ fn decoded_bytes(record: Record<'_>, layout: &Layout) -> usize {
 impl<S: Records> SortedRows for Reader<'_, S> {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         let layout = self.layout;
-        let mut batch = Batch::empty(&layout.fields);
+        let mut batch = Batch::with_room(&layout.fields);
         let (keys, values) = batch.columns.split_at_mut(layout.key.len());
         let mut resumes = std::mem::take(&mut self.grouping.resumes);
         let mut bytes = 0;
@@ -98,8 +98,8 @@ impl<S: Records> SortedRows for Reader<'_, S> {
         let layout = self.layout;
         let (keys, values) = layout.fields.split_at(layout.group.len());
         let mut groups = Groups {
-            keys: Batch::empty(keys),
-            values: Batch::empty(values),
+            keys: Batch::with_room(keys),
+            values: Batch::with_room(values),
             ends: Vec::new(),
             continues: false,
         };

@@ -2,7 +2,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions, UncheckedAdvice};
 use mrwasm_model::{Error, ErrorKind, KIB, MIB, Result, Size};
 
 const PAGE: usize = 4 * KIB;
@@ -16,42 +16,66 @@ const HUGE_PAGE: usize = 2 * MIB;
 pub(crate) struct Region<T> {
     map: MmapMut,
     len: usize,
-    page: usize,
+    /// The bytes at the start that are in small pages; the rest are in huge ones.
+    small_page_bytes: usize,
     item: PhantomData<T>,
 }
 
 impl<T: Pod> Region<T> {
+    /// For an array that will be used from end to end.
     pub(crate) fn new(len: usize) -> Result<Self> {
         Self::partly_used(len, len)
     }
 
     /// Room for `len` items, of which about `expected` will be touched.
     pub(crate) fn partly_used(len: usize, expected: usize) -> Result<Self> {
-        let is_large = expected * size_of::<T>() >= 2 * HUGE_PAGE;
-        let page = if is_large { HUGE_PAGE } else { PAGE };
-        let bytes = (len * size_of::<T>()).max(1).next_multiple_of(page);
-        let map = MmapMut::map_anon(bytes).map_err(|error| {
+        let is_large = expected * size_of::<T>() >= HUGE_PAGE;
+        Self::map(len, if is_large { 0 } else { usize::MAX })
+    }
+
+    /// For an array that is filled from the start, to an unknown length.
+    pub(crate) fn growing(len: usize) -> Result<Self> {
+        let could_be_large = len * size_of::<T>() >= 8 * HUGE_PAGE;
+        Self::map(len, if could_be_large { HUGE_PAGE } else { usize::MAX })
+    }
+
+    fn map(len: usize, small_page_bytes: usize) -> Result<Self> {
+        let bytes = (len * size_of::<T>()).max(1);
+        // The system aligns a mapping for huge pages if its length is a multiple of them.
+        let bytes = bytes.next_multiple_of(if small_page_bytes < bytes { HUGE_PAGE } else { PAGE });
+        let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|error| {
             let size = Size(bytes);
             let message = format!("the system refused {size} of memory: {error}. Lower --memory.");
             Error::new(ErrorKind::OutOfMemory, message)
         })?;
+        let small_page_bytes = small_page_bytes.min(bytes);
         #[cfg(target_os = "linux")]
         {
             use memmap2::Advice::{HugePage, NoHugePage};
-            // Only a hint, which a kernel without huge pages refuses.
-            let _ = map.advise(if is_large { HugePage } else { NoHugePage });
+            // Only hints, which a kernel without huge pages refuses.
+            let _ = map.advise_range(NoHugePage, 0, small_page_bytes);
+            let _ = map.advise_range(HugePage, small_page_bytes, bytes - small_page_bytes);
         }
-        Ok(Self {
-            map,
-            len,
-            page,
-            item: PhantomData,
-        })
+        Ok(Self { map, len, small_page_bytes, item: PhantomData })
     }
 
     /// The memory in use once the first `touched` items have been written.
     pub(crate) fn footprint(&self, touched: usize) -> usize {
-        (touched * size_of::<T>()).next_multiple_of(self.page)
+        let bytes = touched * size_of::<T>();
+        bytes.next_multiple_of(if bytes <= self.small_page_bytes { PAGE } else { HUGE_PAGE })
+    }
+
+    /// Gives back the whole huge pages before `end`, knowing that it was done up to `done`.
+    ///
+    /// # Safety
+    ///
+    /// They become zero, so nothing may be borrowing them.
+    pub(crate) unsafe fn release(&self, done: usize, end: usize) {
+        let [start, end] = [done, end].map(|items| items * size_of::<T>() / HUGE_PAGE * HUGE_PAGE);
+        if start < end {
+            // SAFETY: the caller answers for it. If it fails, the memory is freed later.
+            let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start) };
+        }
     }
 }
 

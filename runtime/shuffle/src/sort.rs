@@ -21,7 +21,7 @@ struct Entry {
 }
 
 const VALUE_LEN_BYTES: usize = size_of::<u32>();
-const PREFETCH_DISTANCE: usize = 12;
+const PREFETCH_DISTANCE: usize = 24;
 
 /// Records fill the buffer from the front, as key, value length and value. Entries fill it from
 /// the back, so that it holds as much as it can whatever their proportion.
@@ -121,6 +121,13 @@ impl Entry {
         let start = self.offset as usize;
         Span::new(records, start..start + self.key_len as usize)
     }
+
+    #[inline(always)]
+    fn prefetch(self, records: &[u8], position: usize) {
+        let start = self.offset as usize + position * DIGIT_BYTES;
+        prefetch(records, start);
+        prefetch(records, start + 24);
+    }
 }
 
 /// Entries whose keys agree before the digit at `position`.
@@ -138,6 +145,10 @@ fn sort(entries: &mut [Entry], records: &[u8], stable: bool) {
         divergence: 1,
     }];
     while let Some(tie) = ties.pop() {
+        if let Some(next) = ties.last() {
+            let first_entries = entries[next.entries.clone()].iter().take(PREFETCH_DISTANCE);
+            first_entries.for_each(|entry| entry.prefetch(records, next.position));
+        }
         let tied = &mut entries[tie.entries.clone()];
         let position = match tie.position {
             0 => 0,
@@ -167,7 +178,10 @@ fn sort(entries: &mut [Entry], records: &[u8], stable: bool) {
 
 /// Loads the first digit at or after `from` that is not the same in all, and returns its position.
 fn load_next_digits(tied: &mut [Entry], records: &[u8], from: usize) -> usize {
-    let known = from * DIGIT_BYTES;
+    if !load_digits(tied, records, from) || is_last(tied[0].digit) {
+        return from;
+    }
+    let known = (from + 1) * DIGIT_BYTES;
     let mut common = tied[0].key(records).skip(known);
     for entry in &tied[1..] {
         if common.len() < DIGIT_BYTES {
@@ -175,11 +189,24 @@ fn load_next_digits(tied: &mut [Entry], records: &[u8], from: usize) -> usize {
         }
         common = common.take(common.shared_prefix(entry.key(records).skip(known)));
     }
-    let position = from + common.len() / DIGIT_BYTES;
-    for entry in tied {
-        entry.digit = digit(entry.key(records), position);
-    }
+    let position = from + 1 + common.len() / DIGIT_BYTES;
+    load_digits(tied, records, position);
     position
+}
+
+/// Returns whether they are all the same.
+fn load_digits(tied: &mut [Entry], records: &[u8], position: usize) -> bool {
+    let first = digit(tied[0].key(records), position);
+    let mut differences = 0;
+    for index in 0..tied.len() {
+        if let Some(ahead) = tied.get(index + PREFETCH_DISTANCE) {
+            ahead.prefetch(records, position);
+        }
+        let entry = &mut tied[index];
+        entry.digit = digit(entry.key(records), position);
+        differences |= entry.digit ^ first;
+    }
+    differences == 0
 }
 
 fn settle_equal_keys(same: &mut [Entry], divergence: usize, stable: bool) {

@@ -69,7 +69,7 @@ impl RunStore {
 
     pub(crate) fn spill(&self, records: impl Records) -> Result<Run> {
         let run = RunWriter::on_disk(&self.scratch)?.write(records, &self.layout, &self.cancel)?;
-        self.spilled_records.fetch_add(run.records, Relaxed);
+        self.spilled_records.fetch_add(run.sizes.records, Relaxed);
         Ok(run)
     }
 

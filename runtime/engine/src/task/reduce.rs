@@ -145,6 +145,10 @@ impl Worker for ReduceWorker<'_> {
         piece.publish()?;
         self.step.commit(ledger)
     }
+
+    fn retire(&mut self, range: KeyRange) {
+        self.merge.retire(range);
+    }
 }
 
 struct ReduceChannel<'t> {

@@ -1,5 +1,6 @@
 use mrwasm_model::{Fold, Kind, Span, Value};
 
+use super::heap::{ByteStore, Place};
 use crate::codec::{float_from_rank, float_rank};
 
 /// A fold's state for one key. Zero is the state before any value, so new memory is ready to use.
@@ -49,7 +50,7 @@ impl Accumulator {
 
     /// Folds in a state that comes later in input order.
     #[inline(always)]
-    pub(crate) fn absorb(self, cell: &mut Cell, later: Partial<'_>, heap: &mut Vec<u8>) {
+    pub(crate) fn absorb(self, cell: &mut Cell, later: Partial<'_>, heap: &mut impl ByteStore) {
         match later {
             Partial::Number(later) => *cell = self.combine(*cell, later),
             Partial::Bytes(None) => {}
@@ -61,8 +62,7 @@ impl Accumulator {
                     (Fold::First | Fold::Sum, Some(_)) => false,
                 };
                 if replace {
-                    *cell = filled((heap.len() as Cell) << 32 | later.len() as Cell);
-                    heap.extend_from_slice(&later);
+                    *cell = filled(heap.add(later) as Cell);
                 }
             }
         }
@@ -85,7 +85,7 @@ impl Accumulator {
     }
 
     #[inline]
-    pub(crate) fn partial(self, cell: Cell, heap: &[u8]) -> Partial<'_> {
+    pub(crate) fn partial(self, cell: Cell, heap: &impl ByteStore) -> Partial<'_> {
         match self.kind.is_packed() {
             true => Partial::Bytes(stored_bytes(cell, heap)),
             false => Partial::Number(cell),
@@ -110,7 +110,7 @@ impl Accumulator {
 
     /// The fold's result, or `None` for a sum that does not fit.
     #[inline]
-    pub(crate) fn finish(self, cell: Cell, heap: &[u8]) -> Option<Value<'_>> {
+    pub(crate) fn finish(self, cell: Cell, heap: &impl ByteStore) -> Option<Value<'_>> {
         if cell == 0 {
             return Some(Value::Null);
         }
@@ -158,7 +158,6 @@ fn float_in(cell: Cell) -> f64 {
 }
 
 #[inline]
-fn stored_bytes(cell: Cell, heap: &[u8]) -> Option<Span<'_>> {
-    let (start, len) = ((cell >> 33) as usize, (cell >> 1) as u32 as usize);
-    (cell != 0).then(|| Span::new(heap, start..start + len))
+fn stored_bytes(cell: Cell, heap: &impl ByteStore) -> Option<Span<'_>> {
+    (cell != 0).then(|| heap.get((cell >> 1) as Place))
 }

@@ -1,6 +1,7 @@
 use mrwasm_model::{Error, Result, Span};
 
 use super::accumulator::{Accumulator, Cell};
+use super::heap::Latest;
 use crate::Layout;
 use crate::record::{Record, Records, SAME_KEY};
 
@@ -9,8 +10,7 @@ pub(crate) struct Folded<'a, S> {
     partials: S,
     layout: &'a Layout,
     accumulators: &'a [Accumulator],
-    cells: Vec<Cell>,
-    heap: Vec<u8>,
+    cells: Vec<(Cell, Latest)>,
     /// The key, then the value, then padding that lets a [`Span`] read past them.
     record: Vec<u8>,
     key_len: usize,
@@ -28,8 +28,7 @@ impl<'a, S: Records> Folded<'a, S> {
             partials,
             layout,
             accumulators,
-            cells: vec![0; accumulators.len()],
-            heap: Vec::new(),
+            cells: vec![Default::default(); accumulators.len()],
             record: Vec::new(),
             key_len: 0,
             record_len: None,
@@ -40,15 +39,14 @@ impl<'a, S: Records> Folded<'a, S> {
 
     #[inline]
     fn absorb_one_key(&mut self) -> Result<()> {
-        self.heap.clear();
-        self.cells.iter_mut().for_each(|cell| *cell = 0);
+        self.cells.iter_mut().for_each(|(cell, _)| *cell = 0);
         let mut first = true;
         while let Some(mut record) = self.partials.current()
             && (first || record.divergence == SAME_KEY)
         {
-            for (accumulator, cell) in self.accumulators.iter().zip(&mut self.cells) {
+            for (accumulator, (cell, bytes)) in self.accumulators.iter().zip(&mut self.cells) {
                 let partial = accumulator.read(&mut record.value);
-                accumulator.absorb(cell, partial, &mut self.heap);
+                accumulator.absorb(cell, partial, bytes);
             }
             first = false;
             self.partials.advance()?;
@@ -89,7 +87,8 @@ impl<S: Records> Records for Folded<'_, S> {
         self.absorb_one_key()?;
 
         for (index, accumulator) in self.accumulators.iter().enumerate() {
-            let Some(value) = accumulator.finish(self.cells[index], &self.heap) else {
+            let (cell, bytes) = &self.cells[index];
+            let Some(value) = accumulator.finish(*cell, bytes) else {
                 return Err(self.overflow(index));
             };
             self.layout
@@ -97,7 +96,7 @@ impl<S: Records> Records for Folded<'_, S> {
                 .encode_field(index, value, &mut self.record);
         }
         self.record_len = Some(self.record.len());
-        self.record.extend_from_slice(&[0; 64]);
+        self.record.extend_from_slice(&[0; Span::SLACK]);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 mod ranges;
 mod tournament;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use mrwasm_model::{KIB, MIB, Reservation, Result};
@@ -31,6 +32,19 @@ pub struct Merge<'a> {
     runs: Vec<Run>,
     /// The results of this pass's compactions, with the runs that each replaces.
     compacted: Mutex<Vec<(Range<usize>, Run)>>,
+    retired: Mutex<Retired>,
+}
+
+/// How far the final merge has got for good.
+#[derive(Default)]
+struct Retired {
+    has_started: bool,
+    /// The number of the first range that may still be read.
+    next: usize,
+    /// Later ranges that will not be.
+    ahead: BTreeMap<usize, KeyRange>,
+    /// By run, the offset before which nothing will be read.
+    offsets: BTreeMap<usize, u64>,
 }
 
 impl<'a> Merge<'a> {
@@ -39,6 +53,7 @@ impl<'a> Merge<'a> {
             store,
             runs,
             compacted: Mutex::default(),
+            retired: Mutex::default(),
         }
     }
 
@@ -48,7 +63,7 @@ impl<'a> Merge<'a> {
     }
 
     pub fn bytes_in(&self, runs: Range<usize>) -> u64 {
-        self.runs[runs].iter().map(|run| run.data.plain_len).sum()
+        self.runs[runs].iter().map(|run| run.sizes.bytes).sum()
     }
 
     /// The neighbouring runs to [`compact`](Self::compact) so that a merge of all fits in
@@ -76,6 +91,7 @@ impl<'a> Merge<'a> {
 
     /// Merges some runs into one, which replaces them when the pass is finished.
     pub fn compact(&self, runs: Range<usize>) -> Result<()> {
+        assert!(!self.retired.lock().has_started, "compaction comes first");
         let inputs = &self.runs[runs.clone()];
         let _reservation = self.reserve_for(inputs.iter())?;
         let cursors = inputs.iter().map(|run| Cursor::whole(&run.data));
@@ -95,7 +111,7 @@ impl<'a> Merge<'a> {
 
     /// The smallest ranges that are efficient to read.
     pub fn good_range_bytes(&self) -> u64 {
-        let block_bytes = |run: &Run| run.data.largest_block.min(64 * KIB) as u64;
+        let block_bytes = |run: &Run| run.sizes.largest_block.min(64 * KIB) as u64;
         let blocks: u64 = self.runs.iter().map(block_bytes).sum();
         MIN_RANGE_BYTES.max(BLOCKS_PER_RUN_IN_RANGE * blocks)
     }
@@ -106,6 +122,8 @@ impl<'a> Merge<'a> {
         &self,
         division: Division,
     ) -> Result<impl Iterator<Item = Result<KeyRange>> + Send + '_> {
+        let again = std::mem::replace(&mut self.retired.lock().has_started, true);
+        assert!(!again, "the keys are divided once");
         let index_blocks = self.runs.iter().map(|run| 2 * run.index.largest_block);
         let reservation = self.store.budget.reserve("the merge", index_blocks.sum())?;
         Ranges::new(&self.runs, &self.store.layout, division, reservation)
@@ -130,17 +148,32 @@ impl<'a> Merge<'a> {
         Ok((rows, reservation))
     }
 
+    /// Takes back a range that has been read for the last time, and frees what only it and those
+    /// before it needed. The output's pages then reuse that memory, rather than add to it.
+    pub fn retire(&self, range: KeyRange) {
+        let retired = &mut *self.retired.lock();
+        retired.ahead.insert(range.number, range);
+        while let Some(range) = retired.ahead.remove(&retired.next) {
+            retired.next += 1;
+            for (run, start) in range.starts() {
+                let done = retired.offsets.insert(run, start).unwrap_or(0);
+                // SAFETY: a reader borrows its range, and this one and all before it have been
+                // handed back. Later ranges start no earlier in any run.
+                unsafe { self.runs[run].data.release(done, start) };
+            }
+        }
+    }
+
     /// Room for a block from each run, and for the copies of the largest on its way out.
     fn reserve_for<'r>(&self, runs: impl Iterator<Item = &'r Run> + Clone) -> Result<Reservation> {
-        let largest = runs.clone().map(|run| run.data.largest_block).max();
+        let largest = runs.clone().map(|run| run.sizes.largest_block).max();
         let bytes = runs.map(cursor_bytes).sum::<usize>() + largest.unwrap_or(0);
         self.store.budget.reserve("the merge", bytes)
     }
 }
 
+/// A cursor holds its current key and, unless the run is in memory, a block.
 fn cursor_bytes(run: &Run) -> usize {
-    match run.is_in_memory() {
-        true => MIN_CURSOR_BYTES,
-        false => MIN_CURSOR_BYTES + run.data.largest_block,
-    }
+    let block = if run.is_in_memory() { 0 } else { run.data.largest_block };
+    MIN_CURSOR_BYTES + run.sizes.longest_key + block
 }

@@ -31,6 +31,7 @@ pub struct KeyRange {
     pub part: u16,
     /// About how much it holds. All ranges add up to [`Merge::bytes`](super::Merge::bytes).
     pub bytes: u64,
+    pub(super) number: usize,
     start: Option<Cut>,
     end: Option<Cut>,
     stretches: Vec<(usize, Range<u64>)>,
@@ -71,6 +72,11 @@ impl KeyRange {
 
     pub(super) fn runs(&self) -> impl Iterator<Item = usize> + Clone {
         self.stretches.iter().map(|(run, _)| *run)
+    }
+
+    /// Where it starts in each run that it reads.
+    pub(super) fn starts(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.stretches.iter().map(|(run, stretch)| (*run, stretch.start))
     }
 
     pub(super) fn cursors<'a>(&'a self, runs: &'a [Run]) -> Result<Vec<Cursor<'a>>> {
@@ -122,9 +128,9 @@ impl<'a> Ranges<'a> {
             upcoming: BinaryHeap::new(),
             latest_key: Vec::new(),
             latest_lane: 0,
-            open: Some(empty_range(0, None)),
+            open: Some(empty_range(0, 0, None)),
             part_bytes: 0,
-            bytes_left: runs.iter().map(|run| run.data.plain_len).sum(),
+            bytes_left: runs.iter().map(|run| run.sizes.bytes).sum(),
             _reservation: reservation,
         };
         for (lane, run) in runs.iter().enumerate() {
@@ -151,7 +157,7 @@ impl<'a> Ranges<'a> {
                 if next_part != range.part {
                     self.bytes_left -= std::mem::take(&mut self.part_bytes);
                 }
-                self.open = Some(empty_range(next_part, Some(cut.clone())));
+                self.open = Some(empty_range(range.number + 1, next_part, Some(cut.clone())));
                 range.end = Some(cut);
                 break;
             }
@@ -163,8 +169,8 @@ impl<'a> Ranges<'a> {
             let entry: IndexEntry = bytemuck::pod_read_unaligned(&record.value);
             index.advance()?;
             self.lanes[lane].latest_block = entry.stretch();
-            range.bytes += entry.plain_len;
-            self.part_bytes += entry.plain_len;
+            range.bytes += entry.bytes;
+            self.part_bytes += entry.bytes;
             let spare_buffer = std::mem::replace(&mut self.latest_key, key);
             self.latest_lane = lane;
             self.enqueue(lane, spare_buffer);
@@ -220,10 +226,11 @@ impl<'a> Ranges<'a> {
     }
 }
 
-fn empty_range(part: u16, start: Option<Cut>) -> KeyRange {
+fn empty_range(number: usize, part: u16, start: Option<Cut>) -> KeyRange {
     KeyRange {
         part,
         bytes: 0,
+        number,
         start,
         end: None,
         stretches: Vec::new(),

@@ -82,8 +82,9 @@ impl<'a> Tournament<'a> {
 /// Returns the winner, and the loser with its code against the winner.
 #[inline(always)]
 fn play(a: Contender, b: Contender, cursors: &[Cursor<'_>]) -> (Contender, Contender) {
-    let (low, high) = select_unpredictable(a < b, (a, b), (b, a));
-    if a.code() == b.code() && a.code() != 0 && a != Contender::ENDED {
+    let low = Contender(select_unpredictable(a < b, a.0, b.0));
+    let high = Contender(a.0 ^ b.0 ^ low.0);
+    if a.code() == b.code() {
         return break_tie(low, high, cursors);
     }
     (low, high)
@@ -95,6 +96,9 @@ fn break_tie(
     second: Contender,
     cursors: &[Cursor<'_>],
 ) -> (Contender, Contender) {
+    if first == Contender::ENDED {
+        return (first, second);
+    }
     if is_last(first.code() as u64) {
         return (first, second.as_repeat());
     }
@@ -142,9 +146,10 @@ impl Records for Tournament<'_> {
             Some(record) => Contender::new(index, record.key, record.divergence),
             None => Contender::ENDED,
         };
-        let mut node = (self.losers.len() + index) / 2;
+        let (losers, cursors) = (&mut self.losers[..], &self.cursors[..]);
+        let mut node = (losers.len() + index) / 2;
         while node > 0 {
-            (winner, self.losers[node]) = play(winner, self.losers[node], &self.cursors);
+            (winner, losers[node]) = play(winner, losers[node], cursors);
             node /= 2;
         }
         self.winner = winner;

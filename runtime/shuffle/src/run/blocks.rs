@@ -16,6 +16,7 @@ use crate::region::Region;
 
 pub(crate) const HEADER_BYTES: usize = 12;
 const WRITE_BYTES: usize = 256 * KIB;
+const RELEASE_STEP: u64 = 2 << 20;
 const ZSTD_LEVEL: i32 = -4;
 /// How many blocks are stored as they are after one that did not compress well.
 const BLOCKS_BETWEEN_TRIES: u32 = 31;
@@ -24,7 +25,6 @@ pub(crate) struct Blocks {
     storage: Storage,
     /// The stored length, which offsets refer to.
     pub len: u64,
-    pub plain_len: u64,
     pub largest_block: usize,
 }
 
@@ -119,9 +119,26 @@ impl Blocks {
         }
     }
 
+    /// Frees the disk space now, rather than when the job ends.
     pub(crate) fn discard(&self) {
         if let Storage::Disk(extent) = &self.storage {
-            extent.discard();
+            extent.discard(0..self.len);
+        }
+    }
+
+    /// Frees most of the space before `end`, knowing that it was done up to `done`.
+    ///
+    /// # Safety
+    ///
+    /// No block before `end` may be borrowed, now or later.
+    pub(crate) unsafe fn release(&self, done: u64, end: u64) {
+        match &self.storage {
+            // SAFETY: the caller answers for it.
+            Storage::Memory(memory) => unsafe { memory.release(done as usize, end as usize) },
+            Storage::Disk(extent) => {
+                let [start, end] = [done, end].map(|offset| offset / RELEASE_STEP * RELEASE_STEP);
+                extent.discard(start..end);
+            }
         }
     }
 }
@@ -152,7 +169,6 @@ impl BlockWriter {
             blocks: Blocks {
                 storage,
                 len: 0,
-                plain_len: 0,
                 largest_block: 0,
             },
             unwritten: Vec::new(),
@@ -201,7 +217,6 @@ impl BlockWriter {
             }
         }
         self.blocks.len += (HEADER_BYTES + stored.len()) as u64;
-        self.blocks.plain_len += plain.len() as u64;
         self.blocks.largest_block = self.blocks.largest_block.max(plain.len());
         Ok(())
     }

@@ -20,9 +20,18 @@ pub(crate) struct Run {
     /// A record for each block of `data` and one for its end, with an [`IndexEntry`] as value.
     /// Its key is no greater than the block's first group, and no less than the group before.
     pub index: Blocks,
-    pub records: u64,
+    pub sizes: Sizes,
     /// Held while the run is in memory.
     pub reservation: Option<Reservation>,
+}
+
+/// Of a run's records as they are read, with their keys whole.
+#[derive(Default)]
+pub(crate) struct Sizes {
+    pub records: u64,
+    pub bytes: u64,
+    pub largest_block: usize,
+    pub longest_key: usize,
 }
 
 impl Run {

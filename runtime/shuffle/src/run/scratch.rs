@@ -1,4 +1,5 @@
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,6 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrwasm_model::{Error, IoContext, Result};
 use parking_lot::Mutex;
+
+/// Less than this tends to stay in the page cache, and on many file systems making a hole would
+/// first write it out.
+const WORTH_FREEING_EARLY: u64 = 2 << 30;
 
 /// Disk space for what does not fit in memory.
 ///
@@ -104,13 +109,17 @@ impl Extent {
         ))
     }
 
-    pub(crate) fn discard(&self) {
+    /// Frees the space of some bytes that will not be read again.
+    pub(crate) fn discard(&self, bytes: Range<u64>) {
+        if bytes.is_empty() || self.scratch.bytes_written() < WORTH_FREEING_EARLY {
+            return;
+        }
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{FallocateFlags, fallocate};
             // Where holes are not supported, the space is freed when the job ends.
             let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-            let _ = fallocate(&self.file, hole, self.start, self.len);
+            let _ = fallocate(&self.file, hole, self.start + bytes.start, bytes.end - bytes.start);
         }
     }
 }

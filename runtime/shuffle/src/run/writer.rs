@@ -5,8 +5,8 @@ use bytemuck::{Pod, Zeroable};
 use mrwasm_model::{Cancel, KIB, Reservation, Result, Span};
 
 use super::blocks::{BlockWriter, HEADER_BYTES};
-use super::cursor::{MAX_RECORD_HEADER, write_record};
-use super::{Run, Scratch};
+use super::cursor::{MAX_RECORD_HEADER, last_key_in, write_record};
+use super::{Run, Scratch, Sizes};
 use crate::Layout;
 use crate::record::{Record, Records};
 use crate::region::Region;
@@ -16,16 +16,17 @@ use crate::region::Region;
 const MEMORY_BLOCK_BYTES: usize = 8 * KIB;
 const DISK_BLOCK_BYTES: usize = 32 * KIB;
 const INDEX_BLOCK_BYTES: usize = 2 * KIB;
+const TYPICAL_RECORD_HEADER: usize = 3;
 /// Small runs get smaller blocks, so that their keys can still be divided evenly.
 const MIN_BLOCKS_IN_MEMORY: usize = 512;
 
-/// Where a block is stored, and how large it is when read.
+/// Where a block is stored, and the size of its records.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct IndexEntry {
     start: u64,
     end: u64,
-    pub plain_len: u64,
+    pub bytes: u64,
 }
 
 impl IndexEntry {
@@ -39,7 +40,7 @@ pub(crate) struct RunWriter {
     index: BlockWriter,
     index_block: Vec<u8>,
     block_bytes: usize,
-    records: u64,
+    sizes: Sizes,
     reservation: Option<Reservation>,
 }
 
@@ -57,25 +58,19 @@ impl RunWriter {
         if !reservation.try_grow(data.footprint(expected)) {
             return Ok(None);
         }
-        Ok(Some(Self {
-            data: BlockWriter::in_memory(data),
-            index: BlockWriter::in_memory(Region::partly_used(at_most, 0)?),
-            index_block: Vec::new(),
-            block_bytes: MEMORY_BLOCK_BYTES.min(expected / MIN_BLOCKS_IN_MEMORY),
-            records: 0,
-            reservation: Some(reservation),
-        }))
+        let data = BlockWriter::in_memory(data);
+        let index = BlockWriter::in_memory(Region::partly_used(at_most, 0)?);
+        let block_bytes = MEMORY_BLOCK_BYTES.min(expected / MIN_BLOCKS_IN_MEMORY);
+        Ok(Some(Self::new(data, index, block_bytes, Some(reservation))))
     }
 
     pub(crate) fn on_disk(scratch: &Arc<Scratch>) -> Result<Self> {
-        Ok(Self {
-            data: BlockWriter::on_disk(scratch)?,
-            index: BlockWriter::on_disk(scratch)?,
-            index_block: Vec::new(),
-            block_bytes: DISK_BLOCK_BYTES,
-            records: 0,
-            reservation: None,
-        })
+        let (data, index) = (BlockWriter::on_disk(scratch)?, BlockWriter::on_disk(scratch)?);
+        Ok(Self::new(data, index, DISK_BLOCK_BYTES, None))
+    }
+
+    fn new(data: BlockWriter, index: BlockWriter, block_bytes: usize, reservation: Option<Reservation>) -> Self {
+        Self { data, index, index_block: Vec::new(), block_bytes, sizes: Sizes::default(), reservation }
     }
 
     /// Writes all of `records`, of which there must be some.
@@ -86,44 +81,51 @@ impl RunWriter {
         cancel: &Cancel,
     ) -> Result<Run> {
         let mut block = Vec::with_capacity(self.block_bytes + KIB);
-        let mut last_key: Option<Vec<u8>> = None;
+        let mut last_key = Vec::new();
         while let Some(first) = records.current() {
             cancel.check()?;
-            let separator = separator(last_key.as_deref(), first.key, layout).to_vec();
-            let last_key_at = self.fill_block(&mut records, &mut block)?;
-            last_key = Some(block[last_key_at].to_vec());
+            let before = (self.sizes.records > 0).then_some(last_key.as_slice());
+            let separator = separator(before, first.key, layout).to_vec();
+            let bytes = self.fill_block(&mut records, &mut block, &mut last_key)?;
             let start = self.data.len();
             self.data.write(&block)?;
-            self.add_to_index(&separator, start, block.len())?;
+            self.add_to_index(&separator, start, bytes)?;
         }
-        let last_key = last_key.expect("a run is not empty");
+        let last_key = last_key_in(&block);
         let last_group = separator(None, last_key.as_slice().into(), layout);
         self.add_to_index(last_group, self.data.len(), 0)?;
         self.finish()
     }
 
-    /// Returns where the block's last key is.
+    /// Returns the size of the block's records, with their keys whole. Sets `last_key` if more may follow.
     fn fill_block(
         &mut self,
         records: &mut impl Records,
         block: &mut Vec<u8>,
-    ) -> Result<Range<usize>> {
+        last_key: &mut Vec<u8>,
+    ) -> Result<usize> {
         block.clear();
-        let mut last_key_at = 0..0;
+        let mut bytes = 0;
         while let Some(record) = records.current() {
             write_record(record, block);
-            let key_end = block.len() - record.value.len();
-            last_key_at = key_end - record.key.len()..key_end;
+            self.sizes.records += 1;
+            self.sizes.longest_key = self.sizes.longest_key.max(record.key.len());
+            bytes += record.key.len() + record.value.len() + TYPICAL_RECORD_HEADER;
+            let is_full = bytes >= self.block_bytes;
+            if is_full {
+                record.key.bytes().clone_into(last_key);
+            }
             records.advance()?;
-            self.records += 1;
-            if block.len() >= self.block_bytes {
+            if is_full {
                 break;
             }
         }
-        Ok(last_key_at)
+        Ok(bytes)
     }
 
-    fn add_to_index(&mut self, separator: &[u8], start: u64, plain_len: usize) -> Result<()> {
+    fn add_to_index(&mut self, separator: &[u8], start: u64, bytes: usize) -> Result<()> {
+        self.sizes.bytes += bytes as u64;
+        self.sizes.largest_block = self.sizes.largest_block.max(bytes);
         if self.index_block.len() >= INDEX_BLOCK_BYTES {
             self.index.write(&self.index_block)?;
             self.index_block.clear();
@@ -131,7 +133,7 @@ impl RunWriter {
         let entry = IndexEntry {
             start,
             end: self.data.len(),
-            plain_len: plain_len as u64,
+            bytes: bytes as u64,
         };
         let record = Record {
             key: separator.into(),
@@ -155,7 +157,7 @@ impl RunWriter {
         Ok(Run {
             data,
             index,
-            records: self.records,
+            sizes: self.sizes,
             reservation: self.reservation,
         })
     }
