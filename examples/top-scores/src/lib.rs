@@ -2,9 +2,7 @@
 //!
 //! No fold can keep three, so a combiner does: it drops most scores before they are shuffled.
 
-use std::cmp::Reverse;
-
-use mrwasm_sdk::{Emitter, Result, Values, map};
+use mrwasm_sdk::{Emitter, Result, Values, map, words};
 
 mrwasm_sdk::job!(
     map(parse)
@@ -16,24 +14,26 @@ mrwasm_sdk::job!(
 const KEPT: usize = 3;
 
 fn parse(line: &str, out: &mut Emitter<String, i64>) -> Result {
-    match line.trim_ascii().rsplit_once(' ') {
-        Some((game, score)) => out.emit(game, score.parse::<i64>()?),
-        None if line.trim_ascii().is_empty() => {}
-        None => return Err("expected a game and a score".into()),
+    let mut fields = words(line);
+    match (fields.next(), fields.next(), fields.next()) {
+        (Some(game), Some(score), None) => out.emit(game, score.parse::<i64>()?),
+        (None, ..) => {}
+        _ => return Err("expected a game and a score".into()),
     }
     Ok(())
 }
 
 fn keep_best(game: &str, scores: &mut Values<i64>, out: &mut Emitter<String, i64>) {
-    let mut best = Vec::with_capacity(KEPT + 1);
+    let mut best = [None; KEPT];
     for score in scores {
-        if best.get(KEPT - 1).is_none_or(|&worst| score > worst) {
-            best.push(score);
-            best.sort_by_key(|&score| Reverse(score));
-            best.truncate(KEPT);
+        let mut candidate = Some(score);
+        if candidate > best[KEPT - 1] {
+            for place in &mut best {
+                (*place, candidate) = (candidate.max(*place), candidate.min(*place));
+            }
         }
     }
-    best.into_iter().for_each(|score| out.emit(game, score));
+    best.into_iter().flatten().for_each(|score| out.emit(game, score));
 }
 
 #[test]

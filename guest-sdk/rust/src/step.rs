@@ -73,7 +73,8 @@ impl<K: Data, V: Data> Step<K, V> {
     }
 
     /// Shrinks the mappers' output before it is stored. `each` may be given any part of a key's
-    /// values, any number of times, and emits under the same key.
+    /// values, or none, and emits under the same key. A reducer must follow, and a
+    /// [`secondary_sort`](Self::secondary_sort) can only come after this.
     pub fn combine<Q: ?Sized, R: Outcome>(
         mut self,
         each: impl Fn(&Q, &mut Values<V>, &mut Emitter<K, V>) -> R + 'static,
@@ -83,6 +84,9 @@ impl<K: Data, V: Data> Step<K, V> {
     {
         let each =
             move |_: &mut (), key: &K, values: &mut _, out: &mut _| each(key.borrow(), values, out);
+        let shuffle = self.shuffle();
+        let has_whole_keys = shuffle.group_by as usize == shuffle.keys.len();
+        assert!(has_whole_keys, "call `combine` before `secondary_sort`");
         self.roles.combiner = Some(reducer::role(Lifecycle::independent(|| Ok(())), each));
         self.sort()
     }
@@ -199,6 +203,8 @@ impl<G: Data, S: Data, V: Data> Step<(G, S), V> {
     /// Groups on the first half of the key alone. The second half moves to the values, and puts
     /// them in order.
     pub fn secondary_sort(mut self) -> Step<G, (S, V)> {
+        let has_partitioner = self.roles.partitioner.is_some();
+        assert!(!has_partitioner, "call `partition` after `secondary_sort`");
         self.shuffle().group_by = declared::<G>("").len() as u32;
         let (roles, rows) = (self.roles, PhantomData);
         Step { roles, rows }

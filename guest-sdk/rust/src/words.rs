@@ -66,21 +66,26 @@ fn long_word(text: &str) -> &str {
 /// A bit for each of the 64 bytes from `start` that exists and is not whitespace.
 #[inline(never)]
 fn word_bytes(text: &[u8], start: usize) -> u64 {
-    let Some(last_load) = text.len().checked_sub(16) else {
-        let add = |mask, byte: &u8| mask << 1 | !byte.is_ascii_whitespace() as u64;
-        return text.iter().rev().fold(0, add);
-    };
-    // Near the end, loads step back and overlap rather than read past it.
-    let first_load = start.min(text.len().saturating_sub(64));
-    let mut mask = 0;
-    for step in [0, 16, 32, 48] {
-        let at = last_load.min(first_load + step);
-        let lanes = text[at..]
-            .first_chunk()
-            .expect("it is 16 bytes from the end");
-        mask |= u64::from(!whitespace(u8x16::from_array(*lanes))) << (at - first_load);
+    let widen = |lanes: u64| u8x16::from_array(u128::from(lanes).to_le_bytes());
+    match text.len() {
+        33.. => in_four_loads(text, start, u8x16::from_array),
+        8.. => in_four_loads(text, start, |lanes| widen(u64::from_le_bytes(lanes))),
+        2.. => in_four_loads(text, start, |lanes| widen(u16::from_le_bytes(lanes).into())),
+        _ => text.iter().any(|byte| !byte.is_ascii_whitespace()).into(),
     }
-    mask.unbounded_shr((start - first_load) as u32)
+}
+
+/// Near the end of the text, loads step back and overlap rather than read past it.
+#[inline(always)]
+fn in_four_loads<const N: usize>(text: &[u8], start: usize, load: impl Fn([u8; N]) -> u8x16) -> u64 {
+    let (first, last) = (start.min(text.len().saturating_sub(4 * N)), text.len() - N);
+    let mut in_word = 0;
+    for step in 0..4 {
+        let at = last.min(first + step * N);
+        let lanes = load(*text[at..].first_chunk().expect("it is N bytes from the end"));
+        in_word |= (u64::from(!whitespace(lanes)) & ((1 << N) - 1)) << (at - first);
+    }
+    in_word.unbounded_shr((start - first) as u32)
 }
 
 #[inline(always)]

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::Range;
 
 use crate::{Field, KIB, Kind, Packed, Span};
 
@@ -81,7 +82,8 @@ impl Batch {
 
     /// Like [`bytes`](Self::bytes), but the same in total however rows are divided into batches.
     pub fn value_bytes(&self) -> usize {
-        self.columns.iter().map(Column::value_bytes).sum()
+        let rows = 0..self.rows();
+        self.columns.iter().map(|it| it.value_bytes(rows.clone())).sum()
     }
 
     /// A copy of the given rows.
@@ -153,14 +155,14 @@ impl Column {
     }
 
     fn bytes(&self) -> usize {
-        self.value_bytes() + self.nulls.len()
+        self.value_bytes(0..self.len()) + self.nulls.len()
     }
 
-    fn value_bytes(&self) -> usize {
+    pub fn value_bytes(&self, rows: Range<usize>) -> usize {
         match &self.values {
-            Values::Packed(packed) => packed.data.len() + 4 * packed.len(),
-            Values::Ints(_) | Values::Floats(_) => 8 * self.len(),
-            Values::Bools(values) => values.len(),
+            Values::Packed(packed) => 4 * rows.len() + packed.bytes_in(rows),
+            Values::Ints(_) | Values::Floats(_) => 8 * rows.len(),
+            Values::Bools(_) => rows.len(),
         }
     }
 
@@ -204,9 +206,35 @@ impl Column {
         }
     }
 
-    fn select(&self, rows: impl Iterator<Item = usize>) -> Self {
+    /// Appends some rows of a column of the same kind.
+    pub fn extend_from(&mut self, other: &Column, rows: impl Iterator<Item = usize> + Clone) {
+        if !self.nulls.is_empty() || !other.nulls.is_empty() {
+            self.nulls.resize(self.len(), false);
+            let is_null = |row| other.nulls.get(row) == Some(&true);
+            self.nulls.extend(rows.clone().map(is_null));
+        }
+        match (&mut self.values, &other.values) {
+            (Values::Packed(to), Values::Packed(from)) => rows.for_each(|row| to.push(from.get(row))),
+            (Values::Ints(to), Values::Ints(from)) => to.extend(rows.map(|row| from[row])),
+            (Values::Floats(to), Values::Floats(from)) => to.extend(rows.map(|row| from[row])),
+            (Values::Bools(to), Values::Bools(from)) => to.extend(rows.map(|row| from[row])),
+            _ => panic!("a column was extended from one of another kind"),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.nulls.clear();
+        match &mut self.values {
+            Values::Packed(values) => values.clear(),
+            Values::Ints(values) => values.clear(),
+            Values::Floats(values) => values.clear(),
+            Values::Bools(values) => values.clear(),
+        }
+    }
+
+    fn select(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
         let mut selected = Self::empty(self.kind());
-        rows.for_each(|row| selected.push(self.get(row)));
+        selected.extend_from(self, rows);
         selected
     }
 

@@ -3,24 +3,13 @@ use std::ops::Range;
 use mrwasm_model::{Batch, Column, MIB, Packed, Result, Span};
 
 use crate::fold::{Accumulator, CHUNK_ROWS, FoldTable};
-use crate::reader::Reader;
 use crate::sort::SortBuffer;
 use crate::store::RunId;
-use crate::{RunStore, SortedRows};
+use crate::RunStore;
 
 /// Beyond these sizes, the cache misses cost more than the extra runs would.
 const MAX_SORT_BUFFER: usize = 32 * MIB;
-const MAX_FOLD_TABLE: usize = 256 * MIB;
-
-/// Shrinks sorted rows before they are stored.
-pub trait Combine {
-    /// Reads all of `rows`, and gives `emit` the rows to store instead, each with its partition.
-    fn combine(
-        &mut self,
-        rows: &mut dyn SortedRows,
-        emit: &mut dyn FnMut(&Batch, &[u16]) -> Result<()>,
-    ) -> Result<()>;
-}
+const MAX_FOLD_TABLE: usize = 128 * MIB;
 
 /// Turns one thread's rows into sorted runs.
 ///
@@ -36,43 +25,28 @@ struct Sorter<'a> {
     buffer: SortBuffer,
     task: usize,
     uncommitted: Vec<RunId>,
-    /// A combiner, and the sorter that its rows go to.
-    combiner: Option<(Box<dyn Combine + 'a>, Box<Sorter<'a>>)>,
 }
 
 impl<'a> Collector<'a> {
     /// A collector that uses at most `memory`, unless one row is larger.
-    pub fn new(
-        store: &'a RunStore,
-        memory: usize,
-        combiner: Option<Box<dyn Combine + 'a>>,
-    ) -> Result<Self> {
-        if let Some(accumulators) = &store.layout.accumulators {
-            let table_memory = MAX_FOLD_TABLE.min(memory / 6 * 5);
-            return Ok(Self {
-                table: Some(FoldTable::new(accumulators, &store.budget, table_memory)?),
-                sorter: Sorter::new(store, memory / 6)?,
-            });
-        }
-        let share = if combiner.is_some() {
-            memory / 2
-        } else {
-            memory
+    pub fn new(store: &'a RunStore, memory: usize) -> Result<Self> {
+        let folds = store.layout.accumulators.as_deref();
+        let table_memory = if folds.is_some() { memory / 6 * 5 } else { 0 };
+        let new_table = |folds| FoldTable::new(folds, &store.budget, table_memory.min(MAX_FOLD_TABLE));
+        let buffer_memory = (memory - table_memory).min(MAX_SORT_BUFFER);
+        let sorter = Sorter {
+            store,
+            buffer: SortBuffer::new(&store.budget, buffer_memory, store.layout.value.len() > 0)?,
+            task: 0,
+            uncommitted: Vec::new(),
         };
-        let mut sorter = Sorter::new(store, share)?;
-        if let Some(combiner) = combiner {
-            sorter.combiner = Some((combiner, Box::new(Sorter::new(store, share)?)));
-        }
-        let table = None;
+        let table = folds.map(new_table).transpose()?;
         Ok(Self { table, sorter })
     }
 
     /// Says which task the next rows come from.
     pub fn start_task(&mut self, task: usize) {
         self.sorter.task = task;
-        if let Some((_, combined)) = &mut self.sorter.combiner {
-            combined.task = task;
-        }
     }
 
     /// `partitions` has a number for each row, if the layout is partitioned.
@@ -101,31 +75,20 @@ impl<'a> Collector<'a> {
     /// tasks shows in the result; nor once runs have been written, which bounds what a failure
     /// can undo.
     pub fn can_span_tasks(&self) -> bool {
-        let combined = self.sorter.combiner.as_ref();
-        let last = combined.map_or(&self.sorter, |(_, combined)| combined);
-        !self.sorter.store.layout.order_matters && last.uncommitted.is_empty()
+        !self.sorter.store.layout.order_matters && self.sorter.uncommitted.is_empty()
     }
 
     pub fn commit(&mut self) -> Result<()> {
         if let Some(table) = &mut self.table {
             self.sorter.drain(table)?;
         }
-        self.sorter.commit()
+        self.sorter.flush()?;
+        self.sorter.uncommitted.clear();
+        Ok(())
     }
 }
 
-impl<'a> Sorter<'a> {
-    fn new(store: &'a RunStore, memory: usize) -> Result<Self> {
-        let has_values = store.layout.value.len() > 0;
-        Ok(Self {
-            store,
-            buffer: SortBuffer::new(&store.budget, memory.min(MAX_SORT_BUFFER), has_values)?,
-            task: 0,
-            uncommitted: Vec::new(),
-            combiner: None,
-        })
-    }
-
+impl Sorter<'_> {
     fn push_batch(&mut self, batch: &Batch, partitions: &[u16]) -> Result<()> {
         let layout = &self.store.layout;
         let keys = layout.encode_keys(batch, partitions);
@@ -178,26 +141,12 @@ impl<'a> Sorter<'a> {
             return Ok(());
         }
         let sorted = self.buffer.drain_sorted();
-        if let Some((combiner, combined)) = &mut self.combiner {
-            let mut rows = Reader::new(sorted, &self.store.layout, None);
-            let mut emit = |batch: &Batch, parts: &[u16]| combined.push_batch(batch, parts);
-            return combiner.combine(&mut rows, &mut emit);
-        }
         let id = RunId {
             task: self.task,
             sequence: self.uncommitted.len(),
         };
         self.store.add(id, sorted)?;
         self.uncommitted.push(id);
-        Ok(())
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.flush()?;
-        if let Some((_, combined)) = &mut self.combiner {
-            combined.commit()?;
-        }
-        self.uncommitted.clear();
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ mod codec;
 mod collector;
 mod digit;
 mod fold;
+mod grouper;
 mod layout;
 mod merge;
 mod reader;
@@ -19,7 +20,8 @@ mod store;
 mod table;
 mod tally;
 
-pub use collector::{Collector, Combine};
+pub use collector::Collector;
+pub use grouper::Grouper;
 pub use layout::Layout;
 pub use merge::{Division, KeyRange, Merge};
 pub use reader::SortedRows;

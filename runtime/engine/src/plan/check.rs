@@ -168,6 +168,11 @@ fn check_shuffled_roles(step: &PlannedStep, shuffle: &Shuffle) -> Result<()> {
         ensure(shuffle.folds.is_none(), || {
             "it has a combiner and a fold, which already combines. Keep one.".to_string()
         })?;
+        ensure(step.reducer.is_some(), || {
+            "it has a combiner, which may be run on any part of a key's values, and no reducer to \
+             finish the work. Add one; it can be the same function."
+                .to_string()
+        })?;
         ensure(combiner.role.named_outputs.is_empty(), || {
             "a combiner cannot have named outputs.".to_string()
         })?;

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use mrwasm_model::{Error, Result, RoleFiles};
 
+use mrwasm_sandbox::Pass;
+
 use super::{PlannedStep, Planner};
 
 /// Replaces the job's roles with those from other files.
@@ -64,11 +66,10 @@ fn take_reducer(step: &mut PlannedStep, lender: PlannedStep) -> Result<(), &'sta
     };
     // The reducer counts on its own order and folds. Where it has no folds, the job's stay.
     if let Some(own) = step.shuffle.take() {
-        if step.combiner.is_some() && own.group_by != shuffle.group_by {
-            return Err("groups on other columns than the job's combiner");
-        }
         if own.keys.len() == shuffle.keys.len() {
             shuffle.folds = shuffle.folds.or(own.folds);
+        } else if step.combiner.is_some() {
+            return Err("has other key columns than the job's combiner");
         }
     }
     (step.reducer, step.shuffle) = (Some(reducer), Some(shuffle));
@@ -77,17 +78,17 @@ fn take_reducer(step: &mut PlannedStep, lender: PlannedStep) -> Result<(), &'sta
 
 fn take_combiner(step: &mut PlannedStep, lender: PlannedStep) -> Result<(), &'static str> {
     // As in Hadoop, a reducer that emits what it takes can serve as a combiner.
-    let (Some(combiner), Some(shuffle)) = (lender.combiner.or(lender.reducer), lender.shuffle)
-    else {
-        return Err("has no combiner or reducer");
+    let key_columns = match (&lender.combiner, lender.shuffle) {
+        (Some(_), Some(shuffle)) => shuffle.keys.len(),
+        (None, Some(shuffle)) => shuffle.group_by,
+        (_, None) => 0,
     };
-    if step
-        .shuffle
-        .as_ref()
-        .is_some_and(|it| it.group_by != shuffle.group_by)
-    {
-        return Err("groups on other columns than the job");
+    let pass = if lender.combiner.is_some() { Pass::Combine } else { Pass::Reduce };
+    let combiner = lender.combiner.or(lender.reducer).ok_or("has no combiner or reducer")?;
+    if step.shuffle.as_ref().is_some_and(|it| it.keys.len() != key_columns) {
+        return Err("groups on other columns than the job's key");
     }
+    step.combiner_pass = pass;
     step.combiner = Some(combiner);
     Ok(())
 }

@@ -10,7 +10,7 @@ use mrwasm_model::{
     Error, ErrorKind, Field, JobSpec, Kind, MapperRole, NamedOutput, PartitionerRole, Partitioning,
     Result, Role, Shuffle, Step,
 };
-use mrwasm_sandbox::{Environment, Guest, Program, Sandbox};
+use mrwasm_sandbox::{Environment, Guest, Pass, Program, Sandbox};
 
 pub(crate) use check::check_takes;
 
@@ -28,6 +28,8 @@ pub(crate) struct PlannedStep {
     pub mappers: Vec<Bound<MapperRole>>,
     pub shuffle: Option<Shuffle>,
     pub combiner: Option<Bound<Role>>,
+    /// What its component has the combiner as, which may be a reducer.
+    pub combiner_pass: Pass,
     pub reducer: Option<Bound<Role>>,
     pub partitioner: Option<Bound<PartitionerRole>>,
     pub parts: u16,
@@ -49,6 +51,7 @@ impl PlannedStep {
             mappers: step.mappers.into_iter().map(bind(program, index)).collect(),
             shuffle: step.shuffle,
             combiner: step.combiner.map(bind(program, index)),
+            combiner_pass: Pass::Combine,
             reducer: step.reducer.map(bind(program, index)),
             partitioner: step.partitioner.map(bind(program, index)),
             parts: 1,

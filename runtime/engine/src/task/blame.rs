@@ -1,35 +1,28 @@
 //! Decides what a guest's failure means for its task, and points at the record.
-//!
-//! No copy of the input is kept for this. The task's input is read again when it is needed.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use mrwasm_model::{Error, ErrorKind, Result};
 use mrwasm_shuffle::{Spool, SpoolWriter};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
-use super::feed::{Position, Suspects, Trail};
+use super::evidence::Evidence;
+use super::feed::{Position, Suspects, Trail, Units};
 use crate::step::StepRun;
 
-/// A task's input, read again to show some of its records or groups.
-pub(super) trait Evidence {
-    /// "mapper" or "reducer".
-    const ROLE: &'static str;
-
-    /// Completes "the mapper failed …" for a guest that had these in hand.
-    fn describe(&self, numbers: Range<u64>) -> Result<String>;
-
-    /// Gives `found` each of `numbers`, which are in order, as fields for the bad records file.
-    fn extract(
-        &self,
-        numbers: &mut dyn Iterator<Item = u64>,
-        found: &mut dyn FnMut(Map<String, Value>) -> Result<()>,
-    ) -> Result<()>;
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Culprit {
+    Mapper,
+    /// It sees an arbitrary part of a key's values, so its keys are never skipped: the result
+    /// would differ from run to run.
+    Combiner,
+    Reducer,
 }
 
 pub(super) struct Inquiry<'a, E> {
     pub step: &'a StepRun<'a>,
+    pub role: Culprit,
     pub evidence: E,
     pub suspects: &'a mut Suspects,
 }
@@ -100,23 +93,36 @@ impl<E: Evidence> Inquiry<'_, E> {
     }
 
     fn check_allowance(&self, bad: &BTreeMap<u64, String>) -> Result<()> {
-        let allowed = self.step.job.skips_left();
-        let Some((&number, message)) = bad.iter().nth(allowed as usize) else {
-            return Ok(());
+        let job = self.step.job;
+        let (allowed, advice) = match self.role {
+            Culprit::Combiner => (0, String::new()),
+            Culprit::Mapper | Culprit::Reducer => (job.skips_left(), format!("\n{}", job.skip_advice())),
         };
-        let advice = self.step.job.skip_advice();
-        Err(self.blame(
-            number..number + 1,
-            Error::failed(format!("{message}\n{advice}")),
-        )?)
+        match bad.iter().nth(allowed as usize) {
+            Some((&number, message)) => {
+                Err(self.blame(number..number + 1, Error::failed(format!("{message}{advice}")))?)
+            }
+            None => Ok(()),
+        }
     }
 
     fn blame(&self, numbers: Range<u64>, error: Error) -> Result<Error> {
-        Ok(self.failure(&self.evidence.describe(numbers)?, error))
+        let mut description = String::new();
+        self.evidence.find([numbers.start], |batch, first| {
+            let count = (numbers.end - numbers.start).min((batch.count() - first) as u64);
+            description = self.evidence.describe(batch, first..first + count as usize)?;
+            Ok(())
+        })?;
+        Ok(self.failure(&description, error))
     }
 
     fn failure(&self, when: &str, error: Error) -> Error {
-        self.step.failure(E::ROLE, when, error)
+        let role = match self.role {
+            Culprit::Mapper => "mapper",
+            Culprit::Combiner => "combiner",
+            Culprit::Reducer => "reducer",
+        };
+        self.step.failure(role, when, error)
     }
 
     fn set_aside(&self, bad: &BTreeMap<u64, String>) -> Result<Option<SetAside>> {
@@ -125,20 +131,15 @@ impl<E: Evidence> Inquiry<'_, E> {
         }
         let mut lines = SpoolWriter::new(&self.step.job.resources.scratch)?;
         let mut messages = bad.values();
-        self.evidence
-            .extract(&mut bad.keys().copied(), &mut |mut fields| {
-                fields.insert("step".into(), json!(self.step.plan.name));
-                fields.insert("error".into(), json!(messages.next()));
-                lines.write(format!("{}\n", Value::Object(fields)).as_bytes())
-            })?;
+        self.evidence.find(bad.keys().copied(), |batch, unit| {
+            let mut entry = self.evidence.extract(batch, unit);
+            entry["step"] = json!(self.step.plan.name);
+            entry["error"] = json!(messages.next());
+            lines.write(format!("{entry}\n").as_bytes())
+        })?;
         Ok(Some(SetAside {
             count: bad.len() as u64,
             lines: lines.finish()?,
         }))
     }
-}
-
-/// For an input that did not read the same twice.
-pub(super) fn vanished() -> Error {
-    Error::failed("an input changed while the job was reading it. Run the job again.")
 }

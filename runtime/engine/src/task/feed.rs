@@ -19,7 +19,7 @@ pub(crate) struct Suspects {
 }
 
 impl Suspects {
-    /// How many records from `start` can go in one batch, if there is a limit before `end`.
+    /// Where a batch that starts at `start` must end, at `end` or before.
     fn run_end(&self, start: u64, end: u64) -> u64 {
         if self.one_by_one.contains(&start) {
             return start + 1;
@@ -38,26 +38,28 @@ impl Suspects {
 }
 
 /// A batch of records or of groups.
-pub(super) trait Units: Sized {
+pub(super) trait Units {
     fn count(&self) -> usize;
 
-    fn slice(&self, units: Range<usize>) -> Self;
-
     /// Whether the last one is also the first of the next batch.
-    fn continues(&self) -> bool;
+    fn continues(&self) -> bool {
+        false
+    }
+}
+
+pub(super) trait Divisible: Units {
+    fn slice(&self, units: Range<usize>) -> Self;
 }
 
 impl Units for Batch {
     fn count(&self) -> usize {
         self.rows()
     }
+}
 
+impl Divisible for Batch {
     fn slice(&self, units: Range<usize>) -> Self {
         self.select(units)
-    }
-
-    fn continues(&self) -> bool {
-        false
     }
 }
 
@@ -66,6 +68,12 @@ impl Units for Groups {
         self.ends.len()
     }
 
+    fn continues(&self) -> bool {
+        self.continues
+    }
+}
+
+impl Divisible for Groups {
     fn slice(&self, units: Range<usize>) -> Self {
         let start = units
             .start
@@ -80,10 +88,6 @@ impl Units for Groups {
             ends: ends.iter().map(|end| end - start).collect(),
             keys: self.keys.select(units),
         }
-    }
-
-    fn continues(&self) -> bool {
-        self.continues
     }
 }
 
@@ -107,6 +111,8 @@ impl Numbering {
 
 pub(super) struct Feed<'a, U> {
     suspects: &'a Suspects,
+    /// How many bad ones there may be before the guest is stopped.
+    allowed: u64,
     pub numbering: Numbering,
     /// The numbers in the latest batch from the source.
     batch: Range<u64>,
@@ -133,9 +139,10 @@ pub(super) enum Position {
     Finishing,
 }
 
-impl<'a, U: Units> Feed<'a, U> {
-    pub(super) fn new(suspects: &'a Suspects) -> Self {
+impl<'a, U: Divisible> Feed<'a, U> {
+    pub(super) fn new(suspects: &'a Suspects, allowed: u64) -> Self {
         Self {
+            allowed,
             suspects,
             numbering: Numbering::default(),
             batch: 0..0,
@@ -185,8 +192,8 @@ impl<'a, U: Units> Feed<'a, U> {
         }
     }
 
-    /// Notes a unit that the guest rejects, and stops it if that is more than `allowed`.
-    pub(super) fn reject(&mut self, position: usize, message: String, allowed: u64) -> Result<()> {
+    /// Notes a unit that the guest rejects.
+    pub(super) fn reject(&mut self, position: usize, message: String) -> Result<()> {
         if position >= self.held().len() {
             return Err(Error::failed(format!(
                 "it rejected position {position}, which is not in its batch: {message}"
@@ -194,7 +201,7 @@ impl<'a, U: Units> Feed<'a, U> {
         }
         let number = self.batch.start + (self.held().start + position) as u64;
         self.trail.rejected.insert(number, message);
-        match (self.trail.rejected.len() + self.suspects.skipped.len()) as u64 > allowed {
+        match (self.trail.rejected.len() + self.suspects.skipped.len()) as u64 > self.allowed {
             true => Err(Error::failed("too many bad records")),
             false => Ok(()),
         }

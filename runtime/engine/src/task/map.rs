@@ -1,15 +1,12 @@
-use std::ops::Range;
-
-use mrwasm_io::row_as_json;
-use mrwasm_model::{Batch, Counter, Counters, Field, MIB, Reservation, Result};
+use mrwasm_model::{Batch, Counter, Counters, MIB, Reservation, Result};
 use mrwasm_sandbox::{Channel, Guest, RecordsOrigin};
-use mrwasm_shuffle::{Collector, RunStore};
-use serde_json::{Map, Value, json};
+use mrwasm_shuffle::RunStore;
 
 use super::WORKER_BYTES;
-use super::blame::{Evidence, Inquiry, vanished};
-use super::combine::{Combiner, Partitioner, SharedCounters};
-use super::feed::{Feed, Numbering};
+use super::blame::{Culprit, Inquiry};
+use super::evidence::RecordEvidence;
+use super::feed::Feed;
+use super::shuffle_input::ShuffleInput;
 use crate::Progress;
 use crate::ledger::Ledger;
 use crate::scheduler::{Appetite, Task, Worker};
@@ -35,14 +32,12 @@ pub(crate) struct MapWorker<'a> {
     guest: Option<(usize, Guest)>,
     outlet: Outlet<'a>,
     uncommitted: Ledger,
-    /// What the combiner and partitioner have counted since the last commit.
-    helper_counters: SharedCounters,
     held_bytes: usize,
     _reservation: Reservation,
 }
 
 enum Outlet<'a> {
-    Shuffle(Box<Collector<'a>>, Box<Partitioner<'a>>),
+    Shuffle(Box<ShuffleInput<'a>>),
     Direct(&'a dyn Sink, Option<Box<dyn Piece + 'a>>),
 }
 
@@ -58,7 +53,6 @@ impl<'a> MapWorker<'a> {
             .resources
             .budget
             .reserve("a worker", WORKER_BYTES)?;
-        let helper_counters = SharedCounters::default();
         let outlet = match output {
             MapOutput::Direct(sink) => Outlet::Direct(sink, None),
             MapOutput::Shuffle(store) => {
@@ -66,10 +60,7 @@ impl<'a> MapWorker<'a> {
                     Appetite::Share => step.job.memory_per_thread() / 2,
                     Appetite::Minimum => MIN_COLLECTOR_BYTES,
                 };
-                let combiner = Combiner::for_step(step, store, &helper_counters);
-                let collector = Collector::new(store, memory, combiner)?;
-                let partitioner = Partitioner::new(step, store, &helper_counters);
-                Outlet::Shuffle(Box::new(collector), Box::new(partitioner))
+                Outlet::Shuffle(Box::new(ShuffleInput::new(step, store, memory)?))
             }
         };
         Ok(Self {
@@ -78,7 +69,6 @@ impl<'a> MapWorker<'a> {
             guest: None,
             outlet,
             uncommitted: Ledger::default(),
-            helper_counters,
             held_bytes: 0,
             _reservation: reservation,
         })
@@ -93,14 +83,13 @@ impl Worker for MapWorker<'_> {
         let mapper = &step.plan.mappers[work.mapper];
         let role = &mapper.role.role;
         match &mut self.outlet {
-            Outlet::Shuffle(collector, _) => collector.start_task(task.id),
+            Outlet::Shuffle(shuffle) => shuffle.start_task(task.id),
             Outlet::Direct(sink, piece) => *piece = Some(sink.start_piece(task.id, 0)),
         }
 
         let mut channel = MapChannel {
-            step,
             reader: work.read(),
-            feed: Feed::new(&task.suspects),
+            feed: Feed::new(&task.suspects, step.job.skips_left()),
             place: None,
             outlet: &mut self.outlet,
             counters: &mut self.uncommitted.counters,
@@ -119,7 +108,8 @@ impl Worker for MapWorker<'_> {
         let trail = channel.feed.into_trail();
         let inquiry = Inquiry {
             step,
-            evidence: MapEvidence {
+            role: Culprit::Mapper,
+            evidence: RecordEvidence {
                 work,
                 fields: &role.takes,
             },
@@ -143,26 +133,22 @@ impl Worker for MapWorker<'_> {
         let max_held = MAX_HELD_BYTES.min(self.step.job.memory_per_thread() / 8);
         let may_span = self.uncommitted.bad_records.is_empty() && self.held_bytes < max_held;
         match &self.outlet {
-            Outlet::Shuffle(collector, _) => may_span && collector.can_span_tasks(),
+            Outlet::Shuffle(shuffle) => may_span && shuffle.can_span_tasks(),
             Outlet::Direct(..) => false,
         }
     }
 
     fn commit(&mut self) -> Result<()> {
         match &mut self.outlet {
-            Outlet::Shuffle(collector, _) => collector.commit()?,
+            Outlet::Shuffle(shuffle) => self.uncommitted.counters.merge(shuffle.commit()?)?,
             Outlet::Direct(_, piece) => piece.take().expect("a task has run").publish()?,
         }
         self.held_bytes = 0;
-        self.uncommitted
-            .counters
-            .merge(self.helper_counters.take())?;
         self.step.commit(std::mem::take(&mut self.uncommitted))
     }
 }
 
 struct MapChannel<'t, 'a> {
-    step: &'a StepRun<'a>,
     reader: MapReader<'t>,
     feed: Feed<'t, Batch>,
     place: Option<Place>,
@@ -190,9 +176,7 @@ impl Channel for MapChannel<'_, '_> {
         self.counters
             .add(Counter::MapOutputBytes, batch.value_bytes() as u64);
         self.feed.on_host(match self.outlet {
-            Outlet::Shuffle(collector, partitioner) => partitioner
-                .partition(&batch)
-                .and_then(|partitions| collector.push(&batch, &partitions)),
+            Outlet::Shuffle(shuffle) => shuffle.push(&batch),
             Outlet::Direct(_, piece) => piece
                 .as_mut()
                 .expect("a task is running")
@@ -202,66 +186,6 @@ impl Channel for MapChannel<'_, '_> {
 
     fn reject(&mut self, position: usize, message: String) -> Result<()> {
         self.feed
-            .reject(position, message, self.step.job.skips_left())
-    }
-}
-
-struct MapEvidence<'a> {
-    work: &'a MapWork,
-    fields: &'a [Field],
-}
-
-impl MapEvidence<'_> {
-    /// Gives `found` each of `numbers` as a row of a batch.
-    fn find(
-        &self,
-        numbers: impl Iterator<Item = u64>,
-        mut found: impl FnMut(&Batch, usize, &Place) -> Result<()>,
-    ) -> Result<()> {
-        let (mut reader, mut numbering) = (self.work.read(), Numbering::default());
-        let mut numbers = numbers.peekable();
-        while numbers.peek().is_some() {
-            let (batch, place) = reader.next_batch()?.ok_or_else(vanished)?;
-            let in_batch = numbering.number(&batch);
-            while let Some(number) = numbers.next_if(|number| in_batch.contains(number)) {
-                found(&batch, (number - in_batch.start) as usize, &place)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Evidence for MapEvidence<'_> {
-    const ROLE: &'static str = "mapper";
-
-    fn describe(&self, numbers: Range<u64>) -> Result<String> {
-        let mut description = String::new();
-        self.find([numbers.start].into_iter(), |batch, row, place| {
-            let (name, (unit, first)) = (place.name(), place.first_number()?);
-            let number = first + row as u64;
-            description = match (numbers.end - numbers.start).min((batch.rows() - row) as u64) {
-                1 => format!(
-                    "at {name}, {unit} {number}, on the record {}",
-                    batch.show_row(row)
-                ),
-                count => format!("in {name}, {unit}s {number} to {}", number + count - 1),
-            };
-            Ok(())
-        })?;
-        Ok(description)
-    }
-
-    fn extract(
-        &self,
-        numbers: &mut dyn Iterator<Item = u64>,
-        found: &mut dyn FnMut(Map<String, Value>) -> Result<()>,
-    ) -> Result<()> {
-        self.find(numbers, |batch, row, place| {
-            found(Map::from_iter([
-                ("file".to_string(), json!(place.name())),
-                ("offset".to_string(), json!(place.offset_of(row))),
-                ("record".to_string(), row_as_json(batch, row, self.fields)),
-            ]))
-        })
+            .reject(position, message)
     }
 }

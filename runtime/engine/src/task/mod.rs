@@ -1,11 +1,12 @@
 //! What one task does. The scheduler decides when, and how often.
 
 mod blame;
-mod combine;
 mod compact;
+mod evidence;
 mod feed;
 mod map;
 mod reduce;
+mod shuffle_input;
 
 pub(crate) use compact::CompactWorker;
 pub(crate) use feed::Suspects;

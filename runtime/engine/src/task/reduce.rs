@@ -1,14 +1,11 @@
-use std::ops::Range;
-
-use mrwasm_io::row_as_json;
-use mrwasm_model::{Batch, Counter, Counters, Field, Groups, Reservation, Result, Role};
+use mrwasm_model::{Batch, Counter, Counters, Groups, Reservation, Result, Role};
 use mrwasm_sandbox::{Channel, Guest, Pass};
 use mrwasm_shuffle::{KeyRange, Merge, SortedRows};
-use serde_json::{Map, Value};
 
 use super::WORKER_BYTES;
-use super::blame::{Evidence, Inquiry, vanished};
-use super::feed::{Feed, Numbering};
+use super::blame::{Culprit, Inquiry};
+use super::evidence::KeyEvidence;
+use super::feed::Feed;
 use crate::Progress;
 use crate::ledger::Ledger;
 use crate::plan::Bound;
@@ -52,7 +49,7 @@ impl<'a> ReduceWorker<'a> {
 
     fn copy(&self, range: &KeyRange, piece: &mut dyn Piece) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        let (mut rows, _reservation) = self.merge.read(range)?;
+        let mut rows = self.merge.read(range)?;
         while let Some(batch) = rows.next_batch()? {
             self.step.job.cancel().check()?;
             ledger
@@ -75,11 +72,10 @@ impl<'a> ReduceWorker<'a> {
     ) -> Result<Ledger> {
         let (step, range) = (self.step, &task.work);
         let mut ledger = Ledger::default();
-        let (mut rows, reservation) = self.merge.read(range)?;
+        let mut rows = self.merge.read(range)?;
         let mut channel = ReduceChannel {
-            step,
             rows: &mut *rows,
-            feed: Feed::new(&task.suspects),
+            feed: Feed::new(&task.suspects, step.job.skips_left()),
             piece,
             counters: &mut ledger.counters,
         };
@@ -94,15 +90,15 @@ impl<'a> ReduceWorker<'a> {
 
         let trail = channel.feed.into_trail();
         note_groups(&*rows, &mut ledger);
-        drop((rows, reservation));
-        let (merge, fields) = (self.merge, &reducer.role.takes);
+        drop(rows);
+        let open = || {
+            let mut rows = self.merge.read(range)?;
+            Ok(std::iter::from_fn(move || rows.next_groups().transpose()))
+        };
         let inquiry = Inquiry {
             step,
-            evidence: ReduceEvidence {
-                merge,
-                range,
-                fields,
-            },
+            role: Culprit::Reducer,
+            evidence: KeyEvidence { open, fields: &reducer.role.takes },
             suspects: &mut task.suspects,
         };
         if let Some(set_aside) = inquiry.conclude(outcome, trail)? {
@@ -152,7 +148,6 @@ impl Worker for ReduceWorker<'_> {
 }
 
 struct ReduceChannel<'t> {
-    step: &'t StepRun<'t>,
     rows: &'t mut dyn SortedRows,
     feed: Feed<'t, Groups>,
     piece: &'t mut dyn Piece,
@@ -177,65 +172,6 @@ impl Channel for ReduceChannel<'_> {
 
     fn reject(&mut self, position: usize, message: String) -> Result<()> {
         self.feed
-            .reject(position, message, self.step.job.skips_left())
-    }
-}
-
-struct ReduceEvidence<'a> {
-    merge: &'a Merge<'a>,
-    range: &'a KeyRange,
-    fields: &'a [Field],
-}
-
-impl ReduceEvidence<'_> {
-    /// Gives `found` each of `numbers` as a row of a batch of keys.
-    fn find(
-        &self,
-        numbers: impl Iterator<Item = u64>,
-        mut found: impl FnMut(&Batch, usize) -> Result<()>,
-    ) -> Result<()> {
-        let (mut rows, _reservation) = self.merge.read(self.range)?;
-        let (mut numbers, mut numbering) = (numbers.peekable(), Numbering::default());
-        while numbers.peek().is_some() {
-            let groups = rows.next_groups()?.ok_or_else(vanished)?;
-            let in_batch = numbering.number(&groups);
-            while let Some(number) = numbers.next_if(|number| in_batch.contains(number)) {
-                found(&groups.keys, (number - in_batch.start) as usize)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Evidence for ReduceEvidence<'_> {
-    const ROLE: &'static str = "reducer";
-
-    fn describe(&self, numbers: Range<u64>) -> Result<String> {
-        let mut description = String::new();
-        self.find([numbers.start].into_iter(), |keys, row| {
-            let first = keys.show_row(row);
-            description = match (numbers.end - numbers.start).min((keys.rows() - row) as u64) {
-                1 => format!("on the key {first}"),
-                count => {
-                    let last = keys.show_row(row + count as usize - 1);
-                    format!("on one of the keys from {first} to {last}")
-                }
-            };
-            Ok(())
-        })?;
-        Ok(description)
-    }
-
-    fn extract(
-        &self,
-        numbers: &mut dyn Iterator<Item = u64>,
-        found: &mut dyn FnMut(Map<String, Value>) -> Result<()>,
-    ) -> Result<()> {
-        self.find(numbers, |keys, row| {
-            found(Map::from_iter([(
-                "key".to_string(),
-                row_as_json(keys, row, self.fields),
-            )]))
-        })
+            .reject(position, message)
     }
 }

@@ -85,6 +85,10 @@ impl KeyTable {
         })
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
     /// Makes room for some more keys and heap bytes, unless that takes too much memory.
     pub(crate) fn try_reserve(&mut self, keys: usize, heap_bytes: usize) -> Result<bool> {
         let entries = self.touched.0.max(1 + self.len + keys);

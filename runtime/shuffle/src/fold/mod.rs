@@ -8,6 +8,6 @@ mod stream;
 mod table;
 
 pub(crate) use accumulator::Accumulator;
-pub(crate) use keys::CHUNK_ROWS;
+pub(crate) use keys::{CHUNK_ROWS, KeyTable};
 pub(crate) use stream::Folded;
 pub(crate) use table::FoldTable;

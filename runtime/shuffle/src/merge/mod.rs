@@ -93,9 +93,9 @@ impl<'a> Merge<'a> {
     pub fn compact(&self, runs: Range<usize>) -> Result<()> {
         assert!(!self.retired.lock().has_started, "compaction comes first");
         let inputs = &self.runs[runs.clone()];
-        let _reservation = self.reserve_for(inputs.iter())?;
+        let reservation = self.reserve_for(inputs.iter())?;
         let cursors = inputs.iter().map(|run| Cursor::whole(&run.data));
-        let merged = Tournament::new(cursors.collect::<Result<_>>()?);
+        let merged = Tournament::new(cursors.collect::<Result<_>>()?, reservation);
         let run = self.store.spill(merged)?;
         self.compacted.lock().push((runs, run));
         Ok(())
@@ -129,23 +129,14 @@ impl<'a> Merge<'a> {
         Ranges::new(&self.runs, &self.store.layout, division, reservation)
     }
 
-    /// Opens a range. The reservation covers its buffers.
-    pub fn read<'r>(
-        &'r self,
-        range: &'r KeyRange,
-    ) -> Result<(Box<dyn SortedRows + 'r>, Reservation)> {
+    pub fn read<'r>(&'r self, range: &'r KeyRange) -> Result<Box<dyn SortedRows + 'r>> {
         let reservation = self.reserve_for(range.runs().map(|run| &self.runs[run]))?;
-        let merged = Tournament::new(range.cursors(&self.runs)?);
+        let merged = Tournament::new(range.cursors(&self.runs)?, reservation);
         let layout = &self.store.layout;
-        let rows: Box<dyn SortedRows> = match &layout.accumulators {
-            Some(folds) => Box::new(Reader::new(
-                Folded::new(merged, layout, folds)?,
-                layout,
-                None,
-            )),
+        Ok(match &layout.accumulators {
+            Some(folds) => Box::new(Reader::new(Folded::new(merged, layout, folds)?, layout, None)),
             None => Box::new(Reader::new(merged, layout, range.resumed_key())),
-        };
-        Ok((rows, reservation))
+        })
     }
 
     /// Takes back a range that has been read for the last time, and frees what only it and those

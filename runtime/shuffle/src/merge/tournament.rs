@@ -6,7 +6,7 @@
 
 use std::hint::select_unpredictable;
 
-use mrwasm_model::{Result, Span};
+use mrwasm_model::{Reservation, Result, Span};
 
 use crate::digit::{DIGIT_BYTES, digit, is_last};
 use crate::record::{Record, Records, SAME_KEY};
@@ -55,10 +55,12 @@ pub(super) struct Tournament<'a> {
     /// The loser of each match; the children of match `n` are `2n` and `2n + 1`.
     losers: Vec<Contender>,
     winner: Contender,
+    _reservation: Reservation,
 }
 
 impl<'a> Tournament<'a> {
-    pub(super) fn new(cursors: Vec<Cursor<'a>>) -> Self {
+    /// `reservation` covers the cursors' buffers.
+    pub(super) fn new(cursors: Vec<Cursor<'a>>, reservation: Reservation) -> Self {
         let leaves = cursors.len().next_power_of_two();
         let mut winners = vec![Contender::ENDED; 2 * leaves];
         for (index, cursor) in cursors.iter().enumerate() {
@@ -75,6 +77,7 @@ impl<'a> Tournament<'a> {
             cursors,
             losers,
             winner: winners[1],
+            _reservation: reservation,
         }
     }
 }
