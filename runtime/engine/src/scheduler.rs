@@ -33,10 +33,14 @@ pub(crate) trait Worker {
         false
     }
 
-    fn commit(&mut self) -> Result<()>;
+    /// The part of a commit after which the tasks could still be run again.
+    fn prepare(&mut self) -> Result<()> {
+        Ok(())
+    }
 
-    /// Takes the work of a committed task, which will not be needed again.
-    fn retire(&mut self, _work: Self::Work) {}
+    /// Makes the results count, and takes the tasks' work for good. An error is final, since some
+    /// rows may already have been seen.
+    fn commit(&mut self, work: Vec<Self::Work>) -> Result<()>;
 }
 
 /// How much of the budget a new worker should take.
@@ -154,14 +158,26 @@ impl Scheduler<'_> {
             self.resources.on_a_core(|| worker.run(task))?;
             // After one failure more are likely, and each would undo all that is uncommitted.
             if !(all_is_well && worker.can_span_tasks()) {
-                self.resources.on_a_core(|| worker.commit())?;
-                uncommitted.drain(..).for_each(|task| worker.retire(task.work));
+                self.commit(shared, worker, uncommitted)?;
             }
         }
         match &mut worker {
-            Some(worker) if !uncommitted.is_empty() => self.resources.on_a_core(|| worker.commit()),
+            Some(worker) if !uncommitted.is_empty() => self.commit(shared, worker, uncommitted),
             _ => Ok(()),
         }
+    }
+
+    fn commit<W: Worker, I>(
+        &self,
+        shared: &Shared<I, W::Work>,
+        worker: &mut W,
+        tasks: &mut Vec<Task<W::Work>>,
+    ) -> Result<()> {
+        self.resources.on_a_core(|| {
+            worker.prepare()?;
+            let committed = worker.commit(tasks.drain(..).map(|task| task.work).collect());
+            committed.map_err(|error| self.fail(&mut shared.state.lock(), error))
+        })
     }
 
     fn next_task<W>(
@@ -179,10 +195,7 @@ impl Scheduler<'_> {
             Ok(None) => return Ok(None),
             Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
             // Before the lock is released, so that nobody reads on from a broken source.
-            Err(error) => {
-                self.fail(&mut shared.state.lock(), error);
-                return self.cancel.check().map(|()| None);
-            }
+            Err(error) => return Err(self.fail(&mut shared.state.lock(), error)),
         };
         *next_id += 1;
         Ok(Some(Task {
@@ -229,8 +242,10 @@ impl Scheduler<'_> {
         carry_on
     }
 
-    fn fail<W>(&self, state: &mut State<W>, error: Error) {
+    /// Ends the phase with `error`, unless it has already failed. Returns what others will see.
+    fn fail<W>(&self, state: &mut State<W>, error: Error) -> Error {
         state.error.get_or_insert(error);
         self.cancel.cancel();
+        Error::cancelled()
     }
 }

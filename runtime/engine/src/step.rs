@@ -132,7 +132,7 @@ impl StepRun<'_> {
 
     fn reduce(&self, merge: &Merge<'_>, sink: &dyn Sink) -> Result<()> {
         let an_even_share = merge.bytes() / (4 * self.job.resources.threads as u64);
-        let fits_in_a_piece = self.job.memory_per_thread() as u64 / 6;
+        let fits_in_a_piece = self.job.memory_per_thread() as u64 / 5;
         let ranges = merge.ranges(Division {
             parts: self.plan.parts,
             range_bytes: match self.plan.has_stateful_reducer() {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Asks running work to stop. Clones share one flag.
 #[derive(Debug, Clone, Default)]
@@ -25,7 +25,7 @@ impl Cancel {
 
     pub fn check(&self) -> Result<()> {
         if self.flag.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorKind::Cancelled, "the job was cancelled"));
+            return Err(Error::cancelled());
         }
         self.parent.as_ref().map_or(Ok(()), |parent| parent.check())
     }

@@ -41,6 +41,10 @@ impl Error {
         Self::new(ErrorKind::Failed, message)
     }
 
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the job was cancelled")
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

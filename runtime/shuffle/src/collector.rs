@@ -8,8 +8,10 @@ use crate::store::RunId;
 use crate::RunStore;
 
 /// Beyond these sizes, the cache misses cost more than the extra runs would.
-const MAX_SORT_BUFFER: usize = 32 * MIB;
+const MAX_SORT_BUFFER: usize = 64 * MIB;
 const MAX_FOLD_TABLE: usize = 128 * MIB;
+/// This bounds the work that a failure can undo.
+const MAX_UNCOMMITTED_RUNS: usize = 8;
 
 /// Turns one thread's rows into sorted runs.
 ///
@@ -72,10 +74,9 @@ impl<'a> Collector<'a> {
     }
 
     /// Whether another task's rows may join those since the last commit. Not if the order of
-    /// tasks shows in the result; nor once runs have been written, which bounds what a failure
-    /// can undo.
+    /// tasks shows in the result; nor once several runs have been written.
     pub fn can_span_tasks(&self) -> bool {
-        !self.sorter.store.layout.order_matters && self.sorter.uncommitted.is_empty()
+        !self.sorter.store.layout.order_matters && self.sorter.uncommitted.len() < MAX_UNCOMMITTED_RUNS
     }
 
     pub fn commit(&mut self) -> Result<()> {

@@ -146,7 +146,7 @@ impl<'a> Worker for Exporter<'a> {
         Ok(())
     }
 
-    fn commit(&mut self) -> Result<()> {
+    fn commit(&mut self, _: Vec<Stretch<'a>>) -> Result<()> {
         self.piece.take().expect("a task has run").publish()
     }
 }

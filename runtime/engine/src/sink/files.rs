@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use mrwasm_io::{FolderSplitter, Renderer};
-use mrwasm_model::{Batch, Budget, ErrorKind, MIB, OutputSpec, Reclaim, Reservation, Result};
+use mrwasm_model::{Batch, Budget, MIB, OutputSpec, Reclaim, Reservation, Result};
 use mrwasm_shuffle::{Scratch, Spool, SpoolWriter};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -125,10 +125,7 @@ impl FileSink {
         let written = self.write_ready_pieces(&mut queue, &mut destination);
         queue.destination = Some(destination);
         self.piece_written.notify_all();
-        written.map_err(|error| match error.kind() {
-            ErrorKind::Transient => error.with_kind(ErrorKind::Failed),
-            _ => error,
-        })
+        written
     }
 
     fn write_ready_pieces(

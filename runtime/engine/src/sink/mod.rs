@@ -25,6 +25,5 @@ pub(crate) trait Piece {
     /// Adds rows to the main output, or to the named output with this index.
     fn write(&mut self, output: Option<usize>, batch: &Batch) -> Result<()>;
 
-    /// An error from this is final: some of the rows may already have been seen.
     fn publish(self: Box<Self>) -> Result<()>;
 }

@@ -39,7 +39,7 @@ impl Worker for CompactWorker<'_> {
         Ok(())
     }
 
-    fn commit(&mut self) -> Result<()> {
+    fn commit(&mut self, _: Vec<Range<usize>>) -> Result<()> {
         Ok(())
     }
 }

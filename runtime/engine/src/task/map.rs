@@ -138,13 +138,21 @@ impl Worker for MapWorker<'_> {
         }
     }
 
-    fn commit(&mut self) -> Result<()> {
+    fn prepare(&mut self) -> Result<()> {
         match &mut self.outlet {
-            Outlet::Shuffle(shuffle) => self.uncommitted.counters.merge(shuffle.commit()?)?,
-            Outlet::Direct(_, piece) => piece.take().expect("a task has run").publish()?,
+            Outlet::Shuffle(shuffle) => self.uncommitted.counters.merge(shuffle.commit()?),
+            Outlet::Direct(..) => Ok(()),
         }
+    }
+
+    fn commit(&mut self, work: Vec<MapWork>) -> Result<()> {
+        drop(work);
         self.held_bytes = 0;
-        self.step.commit(std::mem::take(&mut self.uncommitted))
+        self.step.commit(std::mem::take(&mut self.uncommitted))?;
+        match &mut self.outlet {
+            Outlet::Shuffle(_) => Ok(()),
+            Outlet::Direct(_, piece) => piece.take().expect("a task has run").publish(),
+        }
     }
 }
 

@@ -16,4 +16,4 @@ pub(crate) use reduce::ReduceWorker;
 use mrwasm_model::MIB;
 
 /// The batches and blocks that any worker has in flight, reserved once rather than one by one.
-const WORKER_BYTES: usize = 3 * MIB;
+const WORKER_BYTES: usize = 4 * MIB;

@@ -136,14 +136,12 @@ impl Worker for ReduceWorker<'_> {
         Ok(())
     }
 
-    fn commit(&mut self) -> Result<()> {
+    fn commit(&mut self, ranges: Vec<KeyRange>) -> Result<()> {
+        // First, since publishing can take long: this thread may write many pieces after its own.
+        ranges.into_iter().for_each(|range| self.merge.retire(range));
         let (piece, ledger) = self.uncommitted.take().expect("a task has run");
-        piece.publish()?;
-        self.step.commit(ledger)
-    }
-
-    fn retire(&mut self, range: KeyRange) {
-        self.merge.retire(range);
+        self.step.commit(ledger)?;
+        piece.publish()
     }
 }
 

@@ -8,15 +8,13 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use mrwasm_model::{IoContext, KIB, Result};
+use mrwasm_model::{IoContext, Result};
 use zstd::bulk::{Compressor, Decompressor};
 
 use super::scratch::{Extent, Scratch};
 use crate::region::Region;
 
 pub(crate) const HEADER_BYTES: usize = 12;
-const WRITE_BYTES: usize = 256 * KIB;
-const RELEASE_STEP: u64 = 2 << 20;
 const ZSTD_LEVEL: i32 = -4;
 /// How many blocks are stored as they are after one that did not compress well.
 const BLOCKS_BETWEEN_TRIES: u32 = 31;
@@ -122,7 +120,7 @@ impl Blocks {
     /// Frees the disk space now, rather than when the job ends.
     pub(crate) fn discard(&self) {
         if let Storage::Disk(extent) = &self.storage {
-            extent.discard(0..self.len);
+            extent.discard();
         }
     }
 
@@ -135,18 +133,13 @@ impl Blocks {
         match &self.storage {
             // SAFETY: the caller answers for it.
             Storage::Memory(memory) => unsafe { memory.release(done as usize, end as usize) },
-            Storage::Disk(extent) => {
-                let [start, end] = [done, end].map(|offset| offset / RELEASE_STEP * RELEASE_STEP);
-                extent.discard(start..end);
-            }
+            Storage::Disk(extent) => extent.release(done, end),
         }
     }
 }
 
 pub(crate) struct BlockWriter {
     blocks: Blocks,
-    /// Blocks on their way to disk.
-    unwritten: Vec<u8>,
     compressor: Option<Compressor<'static>>,
     compressed: Vec<u8>,
     blocks_until_next_try: u32,
@@ -171,7 +164,6 @@ impl BlockWriter {
                 len: 0,
                 largest_block: 0,
             },
-            unwritten: Vec::new(),
             compressor,
             compressed: Vec::new(),
             blocks_until_next_try: 0,
@@ -203,17 +195,8 @@ impl BlockWriter {
             }
             Storage::Disk(extent) => {
                 header.checksum = checksum(stored, plain.len());
-                self.unwritten.extend_from_slice(&header.to_bytes());
-                if stored.len() < WRITE_BYTES {
-                    self.unwritten.extend_from_slice(stored);
-                }
-                if self.unwritten.len().max(stored.len()) >= WRITE_BYTES {
-                    extent.append(&self.unwritten)?;
-                    self.unwritten.clear();
-                }
-                if stored.len() >= WRITE_BYTES {
-                    extent.append(stored)?;
-                }
+                extent.append(&header.to_bytes())?;
+                extent.append(stored)?;
             }
         }
         self.blocks.len += (HEADER_BYTES + stored.len()) as u64;
@@ -242,8 +225,7 @@ impl BlockWriter {
 
     pub(crate) fn finish(mut self) -> Result<Blocks> {
         if let Storage::Disk(extent) = &mut self.blocks.storage {
-            extent.append(&self.unwritten)?;
-            extent.seal();
+            extent.seal()?;
         }
         Ok(self.blocks)
     }

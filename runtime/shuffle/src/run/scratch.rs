@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mrwasm_model::{Error, IoContext, Result};
 use parking_lot::Mutex;
 
+/// Files are written and freed in aligned units of a huge page, which the page cache handles whole.
+const UNIT: u64 = 2 << 20;
 /// Less than this tends to stay in the page cache, and on many file systems making a hole would
 /// first write it out.
 const WORTH_FREEING_EARLY: u64 = 2 << 30;
@@ -50,6 +52,7 @@ impl Scratch {
             file,
             start,
             len: 0,
+            unwritten: Vec::new(),
         })
     }
 
@@ -73,25 +76,43 @@ pub(crate) struct Extent {
     file: Arc<File>,
     start: u64,
     len: u64,
+    unwritten: Vec<u8>,
 }
 
 impl Extent {
-    pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn append(&mut self, mut bytes: &[u8]) -> Result<()> {
+        loop {
+            let end = self.start + self.len + self.unwritten.len() as u64;
+            let to_boundary = (UNIT - end % UNIT) as usize;
+            let Some((before, after)) = bytes.split_at_checked(to_boundary) else {
+                self.unwritten.extend_from_slice(bytes);
+                return Ok(());
+            };
+            self.unwritten.extend_from_slice(before);
+            self.flush()?;
+            bytes = after;
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
         let advice = "Free some space, name another disk with --temp-dir, or raise --memory.";
         self.file
-            .write_all_at(bytes, self.start + self.len)
+            .write_all_at(&self.unwritten, self.start + self.len)
             .cannot_write(|| self.scratch.describe(), advice)?;
-        self.len += bytes.len() as u64;
-        self.scratch
-            .bytes_written
-            .fetch_add(bytes.len() as u64, Relaxed);
+        let written = self.unwritten.len() as u64;
+        self.len += written;
+        self.scratch.bytes_written.fetch_add(written, Relaxed);
+        self.unwritten.clear();
         Ok(())
     }
 
     /// Ends the extent, and lets another writer go on after it.
-    pub(crate) fn seal(&self) {
+    pub(crate) fn seal(&mut self) -> Result<()> {
+        self.flush()?;
+        self.unwritten = Vec::new();
         let end = self.start + self.len;
         self.scratch.idle.lock().push((self.file.clone(), end));
+        Ok(())
     }
 
     pub(crate) fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<()> {
@@ -109,8 +130,18 @@ impl Extent {
         ))
     }
 
-    /// Frees the space of some bytes that will not be read again.
-    pub(crate) fn discard(&self, bytes: Range<u64>) {
+    /// Frees the space of all of it.
+    pub(crate) fn discard(&self) {
+        self.make_hole(self.start..self.start + self.len);
+    }
+
+    /// Frees the whole units before the offset `end`, knowing that it was done up to `done`.
+    pub(crate) fn release(&self, done: u64, end: u64) {
+        let [start, end] = [done, end].map(|offset| (self.start + offset) / UNIT * UNIT);
+        self.make_hole(start.max(self.start.next_multiple_of(UNIT))..end);
+    }
+
+    fn make_hole(&self, bytes: Range<u64>) {
         if bytes.is_empty() || self.scratch.bytes_written() < WORTH_FREEING_EARLY {
             return;
         }
@@ -119,7 +150,7 @@ impl Extent {
             use rustix::fs::{FallocateFlags, fallocate};
             // Where holes are not supported, the space is freed when the job ends.
             let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-            let _ = fallocate(&self.file, hole, self.start + bytes.start, bytes.end - bytes.start);
+            let _ = fallocate(&self.file, hole, bytes.start, bytes.end - bytes.start);
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::region::Region;
 /// Larger blocks compress better and take fewer reads; smaller ones waste less where a range of
 /// keys starts or ends inside one, and need less memory to merge.
 const MEMORY_BLOCK_BYTES: usize = 8 * KIB;
-const DISK_BLOCK_BYTES: usize = 32 * KIB;
+const DISK_BLOCK_BYTES: usize = 24 * KIB;
 const INDEX_BLOCK_BYTES: usize = 2 * KIB;
 const TYPICAL_RECORD_HEADER: usize = 3;
 /// Small runs get smaller blocks, so that their keys can still be divided evenly.
