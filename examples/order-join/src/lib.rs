@@ -8,7 +8,8 @@ use mrwasm_sdk::{Data, Emitter, Result, Values, map, words};
 mrwasm_sdk::job!(map(by_product).secondary_sort().reduce(add_names));
 
 /// A product's own row has no order, and so sorts before its orders.
-type Rows = Emitter<(String, Option<i64>), (Option<String>, i64)>;
+type Rows = Emitter<(String, Option<i64>), NameOrAmount>;
+type NameOrAmount = (Option<String>, i64);
 
 #[derive(Data)]
 struct NamedOrder {
@@ -37,7 +38,7 @@ fn by_product(line: &str, out: &mut Rows) -> Result {
 
 fn add_names(
     product: &str,
-    rows: &mut Values<(Option<i64>, (Option<String>, i64))>,
+    rows: &mut Values<(Option<i64>, NameOrAmount)>,
     out: &mut Emitter<NamedOrder>,
 ) {
     let mut product_name = None;

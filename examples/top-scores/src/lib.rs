@@ -33,7 +33,9 @@ fn keep_best(game: &str, scores: &mut Values<i64>, out: &mut Emitter<String, i64
             }
         }
     }
-    best.into_iter().flatten().for_each(|score| out.emit(game, score));
+    best.into_iter()
+        .flatten()
+        .for_each(|score| out.emit(game, score));
 }
 
 #[test]

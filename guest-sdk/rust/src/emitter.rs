@@ -17,8 +17,7 @@ pub struct Emitter<K: Data, V: Data = ()> {
     columns: (K::Columns, V::Columns),
     /// The index of the named output that this feeds, if it is not the main one.
     output: Option<u32>,
-    /// The text being mapped, which most emitted text is a piece of.
-    input: Rc<[u8]>,
+    input: Input,
     /// How many rows are from earlier records; `None` once some of this record's have been sent.
     settled_rows: Option<usize>,
     /// The current record's or group's position in its batch.
@@ -26,6 +25,28 @@ pub struct Emitter<K: Data, V: Data = ()> {
     origin: Option<(Rc<str>, Vec<u64>)>,
     counters: BTreeMap<String, i64>,
     named: Vec<(&'static str, Box<dyn AnyEmitter>)>,
+}
+
+/// The text being mapped, which most emitted text is a piece of.
+struct Input {
+    _owner: Rc<Vec<u8>>,
+    /// Saves following two pointers for each row.
+    bytes: *const [u8],
+}
+
+impl Input {
+    fn new(owner: Rc<Vec<u8>>) -> Self {
+        Self {
+            bytes: owner.as_slice(),
+            _owner: owner,
+        }
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: the owner keeps them alive and, being shared, unchanged.
+        unsafe { &*self.bytes }
+    }
 }
 
 /// An output beside the main one, written to a folder of its name.
@@ -50,8 +71,8 @@ pub(crate) type NamedEmitter = (&'static str, fn(u32) -> Box<dyn AnyEmitter>);
 impl<K: Data, V: Data> Emitter<K, V> {
     #[inline(always)]
     pub fn emit(&mut self, key: impl Put<K>, value: impl Put<V>) {
-        key.put(&mut self.columns.0, &self.input);
-        value.put(&mut self.columns.1, &self.input);
+        key.put(&mut self.columns.0, self.input.bytes());
+        value.put(&mut self.columns.1, self.input.bytes());
         if self.columns.bytes() > MAX_BATCH_BYTES {
             self.send();
             self.settled_rows = None;
@@ -147,7 +168,7 @@ impl<K: Data, V: Data> Emitter<K, V> {
         Self {
             columns: Default::default(),
             output: None,
-            input: Rc::default(),
+            input: Input::new(Rc::default()),
             settled_rows: Some(0),
             position: 0,
             origin: None,
@@ -166,8 +187,8 @@ impl<K: Data, V: Data> Emitter<K, V> {
         })
     }
 
-    pub(crate) fn start_batch(&mut self, input: Rc<[u8]>) {
-        self.input = input;
+    pub(crate) fn start_batch(&mut self, input: Rc<Vec<u8>>) {
+        self.input = Input::new(input);
         self.origin = None;
     }
 

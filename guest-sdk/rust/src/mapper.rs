@@ -96,7 +96,7 @@ impl Record for [u8] {
         mut each: impl FnMut(usize, &[u8], &mut Emitter<K, V>),
     ) {
         let Packed { data, ends } = Packed::from_batch(&mut batch.into_iter());
-        let data = Rc::<[u8]>::from(data);
+        let data = Rc::new(data);
         out.start_batch(data.clone());
         let mut start = 0;
         for (position, end) in ends.into_iter().enumerate() {

@@ -58,8 +58,12 @@ impl<'a> Iterator for Words<'a> {
 /// The word that `text` starts with.
 #[cold]
 fn long_word(text: &str) -> &str {
-    let mut blocks = (0..).step_by(64).map(|at| (at, word_bytes(text.as_bytes(), at)));
-    let (at, in_word) = blocks.find(|&(_, it)| it != u64::MAX).expect("the text ends");
+    let mut blocks = (0..)
+        .step_by(64)
+        .map(|at| (at, word_bytes(text.as_bytes(), at)));
+    let (at, in_word) = blocks
+        .find(|&(_, it)| it != u64::MAX)
+        .expect("the text ends");
     &text[..at + in_word.trailing_ones() as usize]
 }
 
@@ -77,12 +81,20 @@ fn word_bytes(text: &[u8], start: usize) -> u64 {
 
 /// Near the end of the text, loads step back and overlap rather than read past it.
 #[inline(always)]
-fn in_four_loads<const N: usize>(text: &[u8], start: usize, load: impl Fn([u8; N]) -> u8x16) -> u64 {
+fn in_four_loads<const N: usize>(
+    text: &[u8],
+    start: usize,
+    load: impl Fn([u8; N]) -> u8x16,
+) -> u64 {
     let (first, last) = (start.min(text.len().saturating_sub(4 * N)), text.len() - N);
     let mut in_word = 0;
     for step in 0..4 {
         let at = last.min(first + step * N);
-        let lanes = load(*text[at..].first_chunk().expect("it is N bytes from the end"));
+        let lanes = load(
+            *text[at..]
+                .first_chunk()
+                .expect("it is N bytes from the end"),
+        );
         in_word |= (u64::from(!whitespace(lanes)) & ((1 << N) - 1)) << (at - first);
     }
     in_word.unbounded_shr((start - first) as u32)

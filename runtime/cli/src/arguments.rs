@@ -58,7 +58,7 @@ pub(crate) struct Run {
     #[command(flatten, next_help_heading = "Feedback")]
     pub feedback: Feedback,
     /// Write a profile of the guests, for profiler.firefox.com
-    #[arg(long, value_name = "FILE.json", help_heading = "Feedback")]
+    #[arg(long, value_name = "FILE.json", value_parser = parse::new_file(), help_heading = "Feedback")]
     profile: Option<PathBuf>,
 }
 
@@ -207,7 +207,7 @@ pub(crate) struct Feedback {
     #[arg(short, long)]
     pub quiet: bool,
     /// Write times, counters and skew as JSON
-    #[arg(long, value_name = "FILE.json")]
+    #[arg(long, value_name = "FILE.json", value_parser = parse::new_file())]
     pub report: Option<PathBuf>,
 }
 

@@ -1,26 +1,28 @@
 //! The `mrwasm` command: arguments in, terminal output out. The work is in `mrwasm-engine`.
 
+mod allocator;
 mod arguments;
 mod inspect;
 mod interrupt;
 mod parse;
-mod report_file;
 mod summary;
 mod terminal;
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::{fs, io};
 
 use clap::Parser;
 use mrwasm_engine::{Engine, Observer, Report};
-use mrwasm_model::{Cancel, ErrorKind, Result};
+use mrwasm_model::{Cancel, ErrorKind, IoContext, Result};
 
 use arguments::{Arguments, Command, Feedback};
 use interrupt::Interrupts;
-use report_file::ReportFile;
 use terminal::{Terminal, say};
 
 fn main() -> ExitCode {
+    allocator::return_large_blocks();
     let Err(error) = execute(Arguments::parse().command) else {
         return ExitCode::SUCCESS;
     };
@@ -62,11 +64,6 @@ fn watch(
     feedback: &Feedback,
     work: impl FnOnce(Arc<dyn Observer>, &Cancel) -> Result<Report>,
 ) -> Result<()> {
-    let report_file = feedback
-        .report
-        .as_deref()
-        .map(ReportFile::new)
-        .transpose()?;
     let interrupts = Interrupts::watch()?;
     let outcome = work(Arc::new(Terminal::new(feedback.quiet)), &interrupts.cancel);
     if outcome.is_err() {
@@ -74,5 +71,14 @@ fn watch(
     }
     let report = outcome?;
     summary::print(&report, feedback.quiet);
-    report_file.map_or(Ok(()), |file| file.write(&report))
+    feedback
+        .report
+        .as_ref()
+        .map_or(Ok(()), |path| write_report(&report, path))
+}
+
+fn write_report(report: &Report, path: &Path) -> Result<()> {
+    let json = serde_json::to_string_pretty(report).map_err(io::Error::from);
+    json.and_then(|json| fs::write(path, json + "\n"))
+        .cannot(|| format!("write the report {}", path.display()))
 }

@@ -1,10 +1,23 @@
 //! Flag values that clap has no parser for.
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use std::path::{Path, PathBuf};
+
+use clap::builder::{OsStringValueParser, PathBufValueParser, TypedValueParser};
 use mrwasm_model::{InputSpec, Size};
 
 pub(crate) fn input() -> impl TypedValueParser<Value = InputSpec> {
     OsStringValueParser::new().map(InputSpec::parse)
+}
+
+/// A file that is written after the job. A mistyped path is better caught before it.
+pub(crate) fn new_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let folder = Path::new(".").join(path.parent().unwrap_or(&path));
+        match folder.is_dir() && !path.is_dir() {
+            true => Ok(path),
+            false => Err("it must name a file in a folder that exists"),
+        }
+    })
 }
 
 pub(crate) fn parameter(text: &str) -> Result<(String, String), &'static str> {

@@ -93,7 +93,7 @@ fn run_job(run: Run<'_>, spec: &JobSpec) -> Result<JobReport> {
 
     let sink = job.file_sink(Destination::open(&spec.output)?)?;
     let finished = job.run(sources, &*sink)?;
-    let (destination, report) = prepare_output(&sink, finished, &spec.output)?;
+    let (destination, report) = prepare_output(&job, &sink, finished)?;
     run.cancel.check()?;
     destination.commit()?;
     Ok(report)

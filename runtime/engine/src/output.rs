@@ -2,12 +2,11 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use mrwasm_io::{FolderSplitter, OutputCheck};
 use mrwasm_model::{Counter, Error, OutputSpec, Result};
 
-use crate::job::{Finished, InputData};
+use crate::job::{Finished, InputData, Job};
 use crate::plan::PlannedStep;
 use crate::report::{JobReport, PhaseReport};
 use crate::sink::{Destination, FileSink};
@@ -53,11 +52,11 @@ pub(crate) fn check_output_fits(output: &OutputSpec, step: &PlannedStep) -> Resu
 
 /// Finishes a job's files and makes them durable, leaving only the commit.
 pub(crate) fn prepare_output(
+    job: &Job<'_>,
     sink: &FileSink,
     finished: Finished,
-    output: &OutputSpec,
 ) -> Result<(Destination, JobReport)> {
-    let started = Instant::now();
+    let (started, output) = (job.resources.seconds(), &job.spec.output);
     let Finished {
         mut report,
         bad_records,
@@ -75,7 +74,8 @@ pub(crate) fn prepare_output(
     if let Some(last_step) = report.steps.last_mut().filter(|_| output.folder.is_some()) {
         last_step.phases.push(PhaseReport {
             name: "commit",
-            seconds: started.elapsed().as_secs_f64(),
+            started,
+            seconds: job.resources.seconds() - started,
             tasks: 1,
         });
     }

@@ -48,6 +48,8 @@ pub struct StepReport {
 pub struct PhaseReport {
     /// `map`, `compact`, `reduce` or `commit`.
     pub name: &'static str,
+    /// In seconds from the start of the run.
+    pub started: f64,
     pub seconds: f64,
     pub tasks: u64,
 }

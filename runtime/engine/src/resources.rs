@@ -72,9 +72,14 @@ impl Resources {
         work()
     }
 
+    /// The time since the run started.
+    pub(crate) fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
     pub(crate) fn report(&self, jobs: Vec<JobReport>) -> Report {
         Report {
-            seconds: self.started.elapsed().as_secs_f64(),
+            seconds: self.seconds(),
             threads: self.threads,
             memory_limit: self.budget.limit() as u64,
             peak_memory: machine::peak_memory(),

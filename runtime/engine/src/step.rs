@@ -1,7 +1,6 @@
 //! One step: map, then if it has keys, compact and reduce.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use mrwasm_model::{Counter, Error, ErrorKind, MIB, Result, Shuffle};
 use mrwasm_sandbox::{Guest, Program};
@@ -164,7 +163,7 @@ impl StepRun<'_> {
         sink: Option<&dyn Sink>,
         run: impl FnOnce(&Scheduler<'_>, &dyn Progress) -> Result<Attempts>,
     ) -> Result<Attempts> {
-        let started = Instant::now();
+        let started = self.job.resources.seconds();
         let progress = self.job.observer.start_phase(&Phase {
             step: &self.plan.name,
             name,
@@ -177,7 +176,8 @@ impl StepRun<'_> {
         )?;
         self.phases.lock().push(PhaseReport {
             name,
-            seconds: started.elapsed().as_secs_f64(),
+            started,
+            seconds: self.job.resources.seconds() - started,
             tasks: attempts.tasks,
         });
         Ok(attempts)

@@ -83,7 +83,21 @@ impl Batch {
     /// Like [`bytes`](Self::bytes), but the same in total however rows are divided into batches.
     pub fn value_bytes(&self) -> usize {
         let rows = 0..self.rows();
-        self.columns.iter().map(|it| it.value_bytes(rows.clone())).sum()
+        self.columns
+            .iter()
+            .map(|it| it.value_bytes(rows.clone()))
+            .sum()
+    }
+
+    /// The size of the largest row's values.
+    pub fn longest_row(&self) -> usize {
+        let row_bytes = |row| {
+            self.columns
+                .iter()
+                .map(|it| it.value_bytes(row..row + 1))
+                .sum()
+        };
+        (0..self.rows()).map(row_bytes).max().unwrap_or(0)
     }
 
     /// A copy of the given rows.
@@ -214,7 +228,9 @@ impl Column {
             self.nulls.extend(rows.clone().map(is_null));
         }
         match (&mut self.values, &other.values) {
-            (Values::Packed(to), Values::Packed(from)) => rows.for_each(|row| to.push(from.get(row))),
+            (Values::Packed(to), Values::Packed(from)) => {
+                rows.for_each(|row| to.push(from.get(row)))
+            }
             (Values::Ints(to), Values::Ints(from)) => to.extend(rows.map(|row| from[row])),
             (Values::Floats(to), Values::Floats(from)) => to.extend(rows.map(|row| from[row])),
             (Values::Bools(to), Values::Bools(from)) => to.extend(rows.map(|row| from[row])),

@@ -1,9 +1,7 @@
 //! Puts a guest's failure into words.
 
-use std::fmt::Write;
-
-use mrwasm_model::{Error, ErrorKind};
-use wasmtime::{FrameInfo, Trap, WasmBacktrace};
+use mrwasm_model::{Error, ErrorKind, Size};
+use wasmtime::{FrameInfo, FrameSymbol, Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
 const MAX_MESSAGE_CHARS: usize = 4000;
@@ -34,8 +32,18 @@ pub(crate) fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
+/// For an export whose types are not those of the WIT.
+pub(crate) fn mismatch(error: wasmtime::Error) -> wasmtime::Error {
+    Error::usage(format!(
+        "an export does not match mrwasm's interface: {}. Build the job again with this version's \
+         SDK or wit/.",
+        one_line(&error.root_cause().to_string())
+    ))
+    .into()
+}
+
 /// Explains why a call into a guest did not return.
-pub(crate) fn explain(error: &wasmtime::Error) -> Error {
+pub(crate) fn explain(error: &wasmtime::Error, max_batch_size: Size) -> Error {
     let cause = if let Some(ours) = error.downcast_ref::<Error>() {
         ours.clone()
     } else if let Some(I32Exit(status)) = error.downcast_ref() {
@@ -44,6 +52,16 @@ pub(crate) fn explain(error: &wasmtime::Error) -> Error {
         ))
     } else if let Some(trap) = error.downcast_ref::<Trap>() {
         crashed(&describe_trap(trap))
+    } else if error
+        .root_cause()
+        .to_string()
+        .contains("fuel allocated for hostcalls")
+    {
+        // wasmtime has no public type for this one.
+        Error::failed(format!(
+            "it handed over more than {max_batch_size} at once. Emit smaller batches or, for \
+             rows that large, raise --max-record-size and --memory."
+        ))
     } else {
         let cause = one_line(&error.root_cause().to_string());
         Error::failed(format!("it broke a rule or limit of the sandbox: {cause}"))
@@ -67,47 +85,65 @@ fn describe_trap(trap: &Trap) -> String {
 
 fn show(backtrace: &WasmBacktrace) -> String {
     let mut calls: Vec<_> = backtrace.frames().iter().flat_map(calls_in).collect();
-    calls.retain(|(function, _)| !is_plumbing(function));
+    calls.retain(|call| !call.is_plumbing());
+    if calls.iter().any(|call| call.source.is_some()) {
+        calls.retain(|call| call.source.is_some());
+    }
     calls.dedup();
-    let mut text = String::new();
-    for (function, source) in calls.iter().take(MAX_FRAMES) {
+    let line = |Call { function, source }: &Call| {
         let source = source
             .as_ref()
             .map_or(String::new(), |it| format!(" at {it}"));
-        let call = one_line(&format!("{function:.200}{source:.300}"));
-        write!(text, "\n  in {call}").expect("writing to memory cannot fail");
-    }
-    text
+        format!(
+            "\n  in {}",
+            one_line(&format!("{function:.200}{source:.300}"))
+        )
+    };
+    calls.iter().take(MAX_FRAMES).map(line).collect()
 }
 
-/// The functions in a frame, innermost first, with their source lines if the component has them.
-/// There are several where calls were inlined.
-pub(crate) fn calls_in(frame: &FrameInfo) -> Vec<(String, Option<String>)> {
-    let name = |mangled: Option<&str>| match mangled {
-        Some(mangled) => format!("{:#}", rustc_demangle::demangle(mangled)),
+#[derive(PartialEq)]
+pub(crate) struct Call {
+    pub function: String,
+    /// A file and line, if the component has them.
+    source: Option<String>,
+}
+
+/// The calls in a frame, innermost first. There are several where calls were inlined.
+pub(crate) fn calls_in(frame: &FrameInfo) -> Vec<Call> {
+    let name = |raw: Option<&str>| match raw.map(|it| (it, rustc_demangle::try_demangle(it))) {
+        Some((_, Ok(demangled))) => format!("{demangled:#}"),
+        Some((plain, Err(_))) => plain.split('<').next().unwrap_or(plain).to_string(),
         None => format!("function {}", frame.func_index()),
     };
-    if frame.symbols().is_empty() {
-        return vec![(name(frame.func_name()), None)];
-    }
-    let call = |symbol: &wasmtime::FrameSymbol| {
-        let source = symbol.file().zip(symbol.line());
-        let source = source.map(|(file, line)| format!("{file}:{line}"));
-        (name(symbol.name().or(frame.func_name())), source)
+    let call = |symbol: Option<&FrameSymbol>| {
+        let source = symbol.and_then(|it| it.file().zip(it.line()));
+        Call {
+            function: name(symbol.and_then(FrameSymbol::name).or(frame.func_name())),
+            source: source.map(|(file, line)| format!("{file}:{line}")),
+        }
     };
-    frame.symbols().iter().map(call).collect()
+    match frame.symbols() {
+        [] => vec![call(None)],
+        symbols => symbols.iter().map(Some).map(call).collect(),
+    }
 }
 
-/// Whether a function belongs to Rust's runtime or the SDK, which every backtrace passes through.
-fn is_plumbing(function: &str) -> bool {
-    let prefixes = [
-        "core::",
-        "std::",
-        "alloc::",
-        "__rust",
-        "mrwasm_sdk::",
-        "mrwasm:job/",
-    ];
-    let function = function.trim_start_matches(['<', '&']);
-    prefixes.iter().any(|prefix| function.starts_with(prefix))
+impl Call {
+    /// Whether it belongs to Rust's runtime or the SDK, which every backtrace passes through.
+    fn is_plumbing(&self) -> bool {
+        let modules = [
+            "core::",
+            "std::",
+            "alloc::",
+            "__rust",
+            "mrwasm_sdk::",
+            "mrwasm:job/",
+        ];
+        let folders = ["/rustc/", "guest-sdk/rust/src/", "/mrwasm-sdk", "wasisdk:"];
+        let function = self.function.trim_start_matches(['<', '&']);
+        let source = self.source.as_deref().unwrap_or_default();
+        modules.iter().any(|it| function.starts_with(it))
+            || folders.iter().any(|it| source.contains(it))
+    }
 }

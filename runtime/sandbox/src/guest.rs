@@ -93,7 +93,9 @@ impl Guest {
         let input: Vec<_> = input.iter().map(convert::field_to_guest).collect();
         let steps = call(&mut self.store, |store| {
             let exports = descriptor::GuestIndices::new(&self.instance_pre)?;
-            let exports = exports.load(&mut *store, &self.instance)?;
+            let exports = exports
+                .load(&mut *store, &self.instance)
+                .map_err(failure::mismatch)?;
             exports.call_describe(store, &input)
         })?;
         let steps = steps.map_err(|message| failure::crashed(&message))?;
@@ -105,7 +107,8 @@ impl Guest {
         run(&mut self.store, role, io, |store| {
             let exports = mapper::GuestIndices::new(instance_pre)?;
             exports
-                .load(&mut *store, &instance)?
+                .load(&mut *store, &instance)
+                .map_err(failure::mismatch)?
                 .call_run(store, step, mapper)
         })
     }
@@ -121,7 +124,8 @@ impl Guest {
         run(&mut self.store, role, io, |store| {
             let exports = reducer::GuestIndices::new(instance_pre)?;
             exports
-                .load(&mut *store, &instance)?
+                .load(&mut *store, &instance)
+                .map_err(failure::mismatch)?
                 .call_run(store, step, pass)
         })
     }
@@ -137,7 +141,9 @@ impl Guest {
         let columns = convert::batch_to_guest(keys.clone(), &role.takes, role.wants_strings);
         let numbers = call(&mut self.store, |store| {
             let exports = partitioner::GuestIndices::new(&self.instance_pre)?;
-            let exports = exports.load(&mut *store, &self.instance)?;
+            let exports = exports
+                .load(&mut *store, &self.instance)
+                .map_err(failure::mismatch)?;
             exports.call_partition(store, step, &columns, parts.into())
         })?;
         let numbers = numbers.map_err(|message| failure::crashed(&message))?;
@@ -208,7 +214,7 @@ fn on_tick(store: StoreContextMut<'_, State>) -> wasmtime::Result<UpdateDeadline
     if let Some(sampler) = &state.environment.sampler {
         let backtrace = WasmBacktrace::force_capture(&store);
         let calls = backtrace.frames().iter().flat_map(failure::calls_in);
-        sampler(calls.rev().map(|(function, _)| function).collect());
+        sampler(calls.rev().map(|call| call.function).collect());
     }
     Ok(UpdateDeadline::Continue(1))
 }
@@ -222,7 +228,8 @@ fn call<T>(
     store.set_epoch_deadline(1);
     let result = enter(store);
     store.data().log.flush_line();
-    let value = result.map_err(|error| failure::explain(&error))?;
+    let max_batch_size = store.data().environment.max_batch_size;
+    let value = result.map_err(|error| failure::explain(&error, max_batch_size))?;
     // A guest woken early from a sleep may return before it is next interrupted.
     store.data().watchdog.check()?;
     Ok(value)

@@ -1,15 +1,18 @@
 use std::ops::Range;
 
-use mrwasm_model::{Batch, Column, MIB, Packed, Result, Span};
+use mrwasm_model::{Batch, Column, MIB, Packed, Reservation, Result, Span};
 
+use crate::RunStore;
 use crate::fold::{Accumulator, CHUNK_ROWS, FoldTable};
+use crate::run::COPIES_WHILE_WRITING;
 use crate::sort::SortBuffer;
 use crate::store::RunId;
-use crate::RunStore;
 
 /// Beyond these sizes, the cache misses cost more than the extra runs would.
 const MAX_SORT_BUFFER: usize = 64 * MIB;
 const MAX_FOLD_TABLE: usize = 128 * MIB;
+/// Copies of a shorter one are part of what every worker is allowed.
+const LONG_RECORD: usize = MIB / 4;
 /// This bounds the work that a failure can undo.
 const MAX_UNCOMMITTED_RUNS: usize = 8;
 
@@ -20,6 +23,7 @@ const MAX_UNCOMMITTED_RUNS: usize = 8;
 pub struct Collector<'a> {
     table: Option<FoldTable<'a>>,
     sorter: Sorter<'a>,
+    long_records: Reservation,
 }
 
 struct Sorter<'a> {
@@ -34,7 +38,8 @@ impl<'a> Collector<'a> {
     pub fn new(store: &'a RunStore, memory: usize) -> Result<Self> {
         let folds = store.layout.accumulators.as_deref();
         let table_memory = if folds.is_some() { memory / 6 * 5 } else { 0 };
-        let new_table = |folds| FoldTable::new(folds, &store.budget, table_memory.min(MAX_FOLD_TABLE));
+        let new_table =
+            |folds| FoldTable::new(folds, &store.budget, table_memory.min(MAX_FOLD_TABLE));
         let buffer_memory = (memory - table_memory).min(MAX_SORT_BUFFER);
         let sorter = Sorter {
             store,
@@ -43,7 +48,12 @@ impl<'a> Collector<'a> {
             uncommitted: Vec::new(),
         };
         let table = folds.map(new_table).transpose()?;
-        Ok(Self { table, sorter })
+        let long_records = store.budget.holder("a long record");
+        Ok(Self {
+            table,
+            sorter,
+            long_records,
+        })
     }
 
     /// Says which task the next rows come from.
@@ -53,6 +63,10 @@ impl<'a> Collector<'a> {
 
     /// `partitions` has a number for each row, if the layout is partitioned.
     pub fn push(&mut self, batch: &Batch, partitions: &[u16]) -> Result<()> {
+        if batch.bytes() > LONG_RECORD {
+            let longest = batch.longest_row().saturating_sub(LONG_RECORD);
+            self.long_records.grow_to(COPIES_WHILE_WRITING * longest)?;
+        }
         let layout = &self.sorter.store.layout;
         let (Some(table), Some(accumulators)) = (&mut self.table, &layout.accumulators) else {
             return self.sorter.push_batch(batch, partitions);
@@ -76,7 +90,8 @@ impl<'a> Collector<'a> {
     /// Whether another task's rows may join those since the last commit. Not if the order of
     /// tasks shows in the result; nor once several runs have been written.
     pub fn can_span_tasks(&self) -> bool {
-        !self.sorter.store.layout.order_matters && self.sorter.uncommitted.len() < MAX_UNCOMMITTED_RUNS
+        !self.sorter.store.layout.order_matters
+            && self.sorter.uncommitted.len() < MAX_UNCOMMITTED_RUNS
     }
 
     pub fn commit(&mut self) -> Result<()> {

@@ -48,7 +48,9 @@ impl<'a> Grouper<'a> {
             let held = self.values.bytes() + ROW_OVERHEAD * (self.key_numbers.len() + rows.len());
             // Half, since a growing vector may have twice the room that it uses.
             if held + added > self.reservation.bytes() / 2
-                || !self.keys.try_reserve(rows.len(), keys.bytes_in(rows.clone()))?
+                || !self
+                    .keys
+                    .try_reserve(rows.len(), keys.bytes_in(rows.clone()))?
             {
                 break;
             }
@@ -71,7 +73,10 @@ impl<'a> Grouper<'a> {
             let mut batch = Batch::with_room(&self.layout.fields[..self.layout.key.len()]);
             let rows = next_row..self.batch_end(&order, next_row);
             let (mut ends, mut continues, mut key_bytes) = (Vec::new(), false, 0);
-            while let Some(&(key, end)) = keys.peek().filter(|_| next_row < rows.end && key_bytes < BATCH_BYTES) {
+            while let Some(&(key, end)) = keys
+                .peek()
+                .filter(|_| next_row < rows.end && key_bytes < BATCH_BYTES)
+            {
                 self.layout.key.decode(key, &mut batch.columns);
                 key_bytes += key.len();
                 next_row = rows.end.min(end as usize);
@@ -79,7 +84,12 @@ impl<'a> Grouper<'a> {
                 continues = keys.next_if(|_| next_row == end as usize).is_none();
             }
             let values = self.values.select(rows_at(&order, rows.start..next_row));
-            (!ends.is_empty()).then_some(Groups { keys: batch, values, ends, continues })
+            (!ends.is_empty()).then_some(Groups {
+                keys: batch,
+                values,
+                ends,
+                continues,
+            })
         })
     }
 
@@ -111,7 +121,10 @@ impl<'a> Grouper<'a> {
     pub fn clear(&mut self) {
         self.keys.clear();
         self.key_numbers.clear();
-        self.values.columns.iter_mut().for_each(|column| column.clear());
+        self.values
+            .columns
+            .iter_mut()
+            .for_each(|column| column.clear());
     }
 }
 

@@ -36,18 +36,34 @@ impl<T: Pod> Region<T> {
     /// For an array that is filled from the start, to an unknown length.
     pub(crate) fn growing(len: usize) -> Result<Self> {
         let could_be_large = len * size_of::<T>() >= 8 * HUGE_PAGE;
-        Self::map(len, if could_be_large { HUGE_PAGE } else { usize::MAX })
+        Self::map(
+            len,
+            if could_be_large {
+                HUGE_PAGE
+            } else {
+                usize::MAX
+            },
+        )
     }
 
     fn map(len: usize, small_page_bytes: usize) -> Result<Self> {
         let bytes = (len * size_of::<T>()).max(1);
         // The system aligns a mapping for huge pages if its length is a multiple of them.
-        let bytes = bytes.next_multiple_of(if small_page_bytes < bytes { HUGE_PAGE } else { PAGE });
-        let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|error| {
-            let size = Size(bytes);
-            let message = format!("the system refused {size} of memory: {error}. Lower --memory.");
-            Error::new(ErrorKind::OutOfMemory, message)
-        })?;
+        let bytes = bytes.next_multiple_of(if small_page_bytes < bytes {
+            HUGE_PAGE
+        } else {
+            PAGE
+        });
+        let map = MmapOptions::new()
+            .len(bytes)
+            .no_reserve_swap()
+            .map_anon()
+            .map_err(|error| {
+                let size = Size(bytes);
+                let message =
+                    format!("the system refused {size} of memory: {error}. Lower --memory.");
+                Error::new(ErrorKind::OutOfMemory, message)
+            })?;
         let small_page_bytes = small_page_bytes.min(bytes);
         #[cfg(target_os = "linux")]
         {
@@ -56,13 +72,22 @@ impl<T: Pod> Region<T> {
             let _ = map.advise_range(NoHugePage, 0, small_page_bytes);
             let _ = map.advise_range(HugePage, small_page_bytes, bytes - small_page_bytes);
         }
-        Ok(Self { map, len, small_page_bytes, item: PhantomData })
+        Ok(Self {
+            map,
+            len,
+            small_page_bytes,
+            item: PhantomData,
+        })
     }
 
     /// The memory in use once the first `touched` items have been written.
     pub(crate) fn footprint(&self, touched: usize) -> usize {
         let bytes = touched * size_of::<T>();
-        bytes.next_multiple_of(if bytes <= self.small_page_bytes { PAGE } else { HUGE_PAGE })
+        bytes.next_multiple_of(if bytes <= self.small_page_bytes {
+            PAGE
+        } else {
+            HUGE_PAGE
+        })
     }
 
     /// Gives back the whole huge pages before `end`, knowing that it was done up to `done`.
@@ -74,7 +99,10 @@ impl<T: Pod> Region<T> {
         let [start, end] = [done, end].map(|items| items * size_of::<T>() / HUGE_PAGE * HUGE_PAGE);
         if start < end {
             // SAFETY: the caller answers for it. If it fails, the memory is freed later.
-            let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start) };
+            let _ = unsafe {
+                self.map
+                    .unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start)
+            };
         }
     }
 }

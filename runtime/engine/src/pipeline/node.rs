@@ -101,8 +101,7 @@ impl<'a> Round<'a> {
 
         if node.is_written && !node.is_read && node.repeat.is_none() {
             let sink = open_output()?;
-            let (destination, report) =
-                prepare_output(&sink, job.run(sources, &*sink)?, &spec.output)?;
+            let (destination, report) = prepare_output(&job, &sink, job.run(sources, &*sink)?)?;
             let product = Product::new(&job, Vec::new(), Some(report.clone()));
             return Ok((Done::new(product, report, Some(destination)), true));
         }
@@ -122,7 +121,7 @@ impl<'a> Round<'a> {
         }
         let sink = open_output()?;
         product.export(&job, &*sink)?;
-        let (destination, report) = prepare_output(&sink, finished, &spec.output)?;
+        let (destination, report) = prepare_output(&job, &sink, finished)?;
         Ok((Done::new(product, report, Some(destination)), true))
     }
 

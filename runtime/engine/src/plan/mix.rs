@@ -83,9 +83,20 @@ fn take_combiner(step: &mut PlannedStep, lender: PlannedStep) -> Result<(), &'st
         (None, Some(shuffle)) => shuffle.group_by,
         (_, None) => 0,
     };
-    let pass = if lender.combiner.is_some() { Pass::Combine } else { Pass::Reduce };
-    let combiner = lender.combiner.or(lender.reducer).ok_or("has no combiner or reducer")?;
-    if step.shuffle.as_ref().is_some_and(|it| it.keys.len() != key_columns) {
+    let pass = if lender.combiner.is_some() {
+        Pass::Combine
+    } else {
+        Pass::Reduce
+    };
+    let combiner = lender
+        .combiner
+        .or(lender.reducer)
+        .ok_or("has no combiner or reducer")?;
+    if step
+        .shuffle
+        .as_ref()
+        .is_some_and(|it| it.keys.len() != key_columns)
+    {
         return Err("groups on other columns than the job's key");
     }
     step.combiner_pass = pass;

@@ -149,8 +149,13 @@ impl Planner<'_> {
         let described = Guest::new(&program, self.environment, "describe")
             .and_then(|mut guest| guest.describe(&lines));
         let mut steps = described.map_err(|error| match error.kind() {
-            ErrorKind::Crashed => error.at(path.display()).with_kind(ErrorKind::Usage),
-            _ => error.at(format_args!("{} could not describe itself", path.display())),
+            ErrorKind::Cancelled => error,
+            ErrorKind::Crashed | ErrorKind::Usage => {
+                error.at(path.display()).with_kind(ErrorKind::Usage)
+            }
+            _ => error
+                .at(format_args!("{} could not describe itself", path.display()))
+                .with_kind(ErrorKind::Failed),
         })?;
         check::check_size(&steps).map_err(|error| error.at(path.display()))?;
 

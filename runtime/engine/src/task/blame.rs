@@ -96,12 +96,15 @@ impl<E: Evidence> Inquiry<'_, E> {
         let job = self.step.job;
         let (allowed, advice) = match self.role {
             Culprit::Combiner => (0, String::new()),
-            Culprit::Mapper | Culprit::Reducer => (job.skips_left(), format!("\n{}", job.skip_advice())),
+            Culprit::Mapper | Culprit::Reducer => {
+                (job.skips_left(), format!("\n{}", job.skip_advice()))
+            }
         };
         match bad.iter().nth(allowed as usize) {
-            Some((&number, message)) => {
-                Err(self.blame(number..number + 1, Error::failed(format!("{message}{advice}")))?)
-            }
+            Some((&number, message)) => Err(self.blame(
+                number..number + 1,
+                Error::failed(format!("{message}{advice}")),
+            )?),
             None => Ok(()),
         }
     }
@@ -110,7 +113,9 @@ impl<E: Evidence> Inquiry<'_, E> {
         let mut description = String::new();
         self.evidence.find([numbers.start], |batch, first| {
             let count = (numbers.end - numbers.start).min((batch.count() - first) as u64);
-            description = self.evidence.describe(batch, first..first + count as usize)?;
+            description = self
+                .evidence
+                .describe(batch, first..first + count as usize)?;
             Ok(())
         })?;
         Ok(self.failure(&description, error))

@@ -65,7 +65,10 @@ impl Evidence for RecordEvidence<'_> {
         let (name, (unit, first)) = (place.name(), place.first_number()?);
         let (from, to) = (first + rows.start as u64, first + rows.end as u64 - 1);
         Ok(match rows.len() {
-            1 => format!("at {name}, {unit} {from}, on the record {}", batch.show_row(rows.start)),
+            1 => format!(
+                "at {name}, {unit} {from}, on the record {}",
+                batch.show_row(rows.start)
+            ),
             _ => format!("in {name}, {unit}s {from} to {to}"),
         })
     }

@@ -193,7 +193,6 @@ impl Channel for MapChannel<'_, '_> {
     }
 
     fn reject(&mut self, position: usize, message: String) -> Result<()> {
-        self.feed
-            .reject(position, message)
+        self.feed.reject(position, message)
     }
 }

@@ -98,7 +98,10 @@ impl<'a> ReduceWorker<'a> {
         let inquiry = Inquiry {
             step,
             role: Culprit::Reducer,
-            evidence: KeyEvidence { open, fields: &reducer.role.takes },
+            evidence: KeyEvidence {
+                open,
+                fields: &reducer.role.takes,
+            },
             suspects: &mut task.suspects,
         };
         if let Some(set_aside) = inquiry.conclude(outcome, trail)? {
@@ -138,7 +141,9 @@ impl Worker for ReduceWorker<'_> {
 
     fn commit(&mut self, ranges: Vec<KeyRange>) -> Result<()> {
         // First, since publishing can take long: this thread may write many pieces after its own.
-        ranges.into_iter().for_each(|range| self.merge.retire(range));
+        ranges
+            .into_iter()
+            .for_each(|range| self.merge.retire(range));
         let (piece, ledger) = self.uncommitted.take().expect("a task has run");
         self.step.commit(ledger)?;
         piece.publish()
@@ -169,7 +174,6 @@ impl Channel for ReduceChannel<'_> {
     }
 
     fn reject(&mut self, position: usize, message: String) -> Result<()> {
-        self.feed
-            .reject(position, message)
+        self.feed.reject(position, message)
     }
 }

@@ -16,12 +16,20 @@ pub(super) struct ShuffleInput<'a> {
 }
 
 impl<'a> ShuffleInput<'a> {
-    pub(super) fn new(step: &'a StepRun<'a>, runs: &'a RunStore, mut memory: usize) -> Result<Self> {
+    pub(super) fn new(
+        step: &'a StepRun<'a>,
+        runs: &'a RunStore,
+        mut memory: usize,
+    ) -> Result<Self> {
         let mut combiner = None;
         if let Some(bound) = &step.plan.combiner {
             memory /= 2;
             let grouper = Grouper::new(runs.layout(), &step.job.resources.budget, memory)?;
-            combiner = Some(Combiner { bound, grouper, guest: None });
+            combiner = Some(Combiner {
+                bound,
+                grouper,
+                guest: None,
+            });
         }
         let store = Store {
             step,
@@ -76,7 +84,8 @@ impl Store<'_> {
             Some(partitioner) => {
                 let columns = batch.columns[..partitioner.role.takes.len()].to_vec();
                 let keys = Batch { columns };
-                self.partition(&keys).map_err(|error| self.blame(&keys, error))?
+                self.partition(&keys)
+                    .map_err(|error| self.blame(&keys, error))?
             }
         };
         self.collector.push(batch, &partitions)
@@ -84,7 +93,11 @@ impl Store<'_> {
 
     fn partition(&mut self, keys: &Batch) -> Result<Vec<u16>> {
         let plan = self.step.plan;
-        let Bound { program, step, role } = plan.partitioner.as_ref().expect("the step has one");
+        let Bound {
+            program,
+            step,
+            role,
+        } = plan.partitioner.as_ref().expect("the step has one");
         let tag = format!("{} partitioner", plan.name);
         let mut guest = self.step.guest(self.partitioner.take(), program, &tag)?;
         let partitions = guest.partition(*step, role, keys, plan.parts)?;
@@ -95,8 +108,14 @@ impl Store<'_> {
 
     /// After a crash, tries the keys one at a time to find which it was.
     fn blame(&mut self, keys: &Batch, error: Error) -> Error {
-        let suspects = if error.kind() == ErrorKind::Crashed { 0..keys.rows() } else { 0..0 };
-        let culprit = suspects.into_iter().find(|&row| self.partition(&keys.select(row..row + 1)).is_err());
+        let suspects = if error.kind() == ErrorKind::Crashed {
+            0..keys.rows()
+        } else {
+            0..0
+        };
+        let culprit = suspects
+            .into_iter()
+            .find(|&row| self.partition(&keys.select(row..row + 1)).is_err());
         let when = culprit.map_or(String::new(), |row| describe_keys(keys, row..row + 1));
         self.step.failure("partitioner", &when, error)
     }
@@ -150,13 +169,24 @@ impl<'a> Combiner<'a> {
     }
 
     fn combine(&mut self, suspects: &Suspects, store: &mut Store<'a>) -> (Result<()>, Trail) {
-        let (step, Bound { program, step: index, role }) = (store.step, self.bound);
+        let (
+            step,
+            Bound {
+                program,
+                step: index,
+                role,
+            },
+        ) = (store.step, self.bound);
         let mut channel = CombineChannel {
             groups: &mut self.grouper.groups(),
             feed: Feed::new(suspects, 0),
             store,
         };
-        let guest = step.guest(self.guest.take(), program, &format!("{} combiner", step.plan.name));
+        let guest = step.guest(
+            self.guest.take(),
+            program,
+            &format!("{} combiner", step.plan.name),
+        );
         let outcome = guest.and_then(|mut guest| {
             guest.reduce(*index, step.plan.combiner_pass, role, &mut channel)?;
             channel.store.counters.merge(guest.take_counters())?;
@@ -177,12 +207,16 @@ impl Channel for CombineChannel<'_, '_> {
     fn next_groups(&mut self) -> Result<Option<Groups>> {
         let groups = self.feed.next(|| Ok(self.groups.next()))?;
         let rows = groups.as_ref().map_or(0, Groups::rows);
-        self.store.counters.add(Counter::CombineInputRecords, rows as u64);
+        self.store
+            .counters
+            .add(Counter::CombineInputRecords, rows as u64);
         Ok(groups)
     }
 
     fn emit(&mut self, _: Option<usize>, batch: Batch) -> Result<()> {
-        self.store.counters.add(Counter::CombineOutputRecords, batch.rows() as u64);
+        self.store
+            .counters
+            .add(Counter::CombineOutputRecords, batch.rows() as u64);
         self.feed.on_host(self.store.push(&batch))
     }
 

@@ -93,12 +93,18 @@ impl KeyTable {
     pub(crate) fn try_reserve(&mut self, keys: usize, heap_bytes: usize) -> Result<bool> {
         let entries = self.touched.0.max(1 + self.len + keys);
         let heap_bytes = self.touched.1.max(self.heap.len() + heap_bytes);
-        let capacity = self.index.capacity().max((self.len + keys).next_power_of_two());
+        let capacity = self
+            .index
+            .capacity()
+            .max((self.len + keys).next_power_of_two());
         let needed = self.cells.footprint(entries * self.stride)
             + self.heap.footprint(heap_bytes)
             + Index::bytes_for(capacity);
         let more = needed.saturating_sub(self.reservation.bytes());
-        if entries > MAX_ENTRIES || needed > self.memory_limit || more > 0 && !self.reservation.try_grow(more) {
+        if entries > MAX_ENTRIES
+            || needed > self.memory_limit
+            || more > 0 && !self.reservation.try_grow(more)
+        {
             return Ok(false);
         }
         self.touched = (entries, heap_bytes);
@@ -112,7 +118,10 @@ impl KeyTable {
     fn reindex(&mut self) {
         const AHEAD: usize = 16;
         let (cells, mut slots) = (&*self.cells, self.index.slots());
-        let hash_of = |entry: usize| self.hasher.hash_one(without_place(cells[entry * self.stride]));
+        let hash_of = |entry: usize| {
+            self.hasher
+                .hash_one(without_place(cells[entry * self.stride]))
+        };
         for entry in 1..=self.len {
             slots.prefetch(hash_of(self.len.min(entry + AHEAD)));
             slots.find_or_add(hash_of(entry), entry, |_| false);
@@ -122,7 +131,12 @@ impl KeyTable {
     /// Sets `places` to where each row's entry starts in `cells`, adding those that are new. There
     /// can be [`CHUNK_ROWS`] rows, and room must have been reserved for them.
     #[inline(never)]
-    pub(crate) fn look_up(&mut self, keys: &Packed, rows: Range<usize>, places: &mut [u32; CHUNK_ROWS]) {
+    pub(crate) fn look_up(
+        &mut self,
+        keys: &Packed,
+        rows: Range<usize>,
+        places: &mut [u32; CHUNK_ROWS],
+    ) {
         let count = rows.len().min(CHUNK_ROWS);
         let key_at = |row: usize| keys.get(rows.start + row);
         let (cells, stride, hasher) = (&mut *self.cells, self.stride, self.hasher.clone());

@@ -19,7 +19,10 @@ impl<'a> FoldTable<'a> {
         memory_limit: usize,
     ) -> Result<Self> {
         let table = KeyTable::new(accumulators.len(), budget, memory_limit)?;
-        Ok(Self { accumulators, table })
+        Ok(Self {
+            accumulators,
+            table,
+        })
     }
 
     /// Folds up to [`CHUNK_ROWS`] rows, unless the table cannot grow to hold them.
@@ -76,7 +79,9 @@ impl<'a> FoldTable<'a> {
         for (key, cells) in self.table.entries() {
             partials.clear();
             for (accumulator, &cell) in self.accumulators.iter().zip(cells) {
-                accumulator.partial(cell, &self.table.heap).write(&mut partials);
+                accumulator
+                    .partial(cell, &self.table.heap)
+                    .write(&mut partials);
             }
             sink(key, partials.as_slice().into())?;
         }

@@ -14,7 +14,7 @@ pub use ranges::{Division, KeyRange};
 
 use crate::fold::Folded;
 use crate::reader::Reader;
-use crate::run::{Cursor, Run};
+use crate::run::{COPIES_WHILE_WRITING, Cursor, Run};
 use crate::{RunStore, SortedRows};
 use ranges::Ranges;
 use tournament::Tournament;
@@ -134,7 +134,11 @@ impl<'a> Merge<'a> {
         let merged = Tournament::new(range.cursors(&self.runs)?, reservation);
         let layout = &self.store.layout;
         Ok(match &layout.accumulators {
-            Some(folds) => Box::new(Reader::new(Folded::new(merged, layout, folds)?, layout, None)),
+            Some(folds) => Box::new(Reader::new(
+                Folded::new(merged, layout, folds)?,
+                layout,
+                None,
+            )),
             None => Box::new(Reader::new(merged, layout, range.resumed_key())),
         })
     }
@@ -158,13 +162,18 @@ impl<'a> Merge<'a> {
     /// Room for a block from each run, and for the copies of the largest on its way out.
     fn reserve_for<'r>(&self, runs: impl Iterator<Item = &'r Run> + Clone) -> Result<Reservation> {
         let largest = runs.clone().map(|run| run.sizes.largest_block).max();
-        let bytes = runs.map(cursor_bytes).sum::<usize>() + largest.unwrap_or(0);
+        let bytes =
+            runs.map(cursor_bytes).sum::<usize>() + COPIES_WHILE_WRITING * largest.unwrap_or(0);
         self.store.budget.reserve("the merge", bytes)
     }
 }
 
 /// A cursor holds its current key and, unless the run is in memory, a block.
 fn cursor_bytes(run: &Run) -> usize {
-    let block = if run.is_in_memory() { 0 } else { run.data.largest_block };
+    let block = if run.is_in_memory() {
+        0
+    } else {
+        run.data.largest_block
+    };
     MIN_CURSOR_BYTES + run.sizes.longest_key + block
 }

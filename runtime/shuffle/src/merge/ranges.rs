@@ -12,7 +12,7 @@ use mrwasm_model::{Reservation, Result};
 use crate::Layout;
 use crate::layout::partition_prefix;
 use crate::record::Records;
-use crate::run::{Cursor, IndexEntry, Run};
+use crate::run::{Cursor, IndexEntry, IsBefore, Run};
 
 /// How to divide the keys.
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +54,7 @@ impl Cut {
     }
 
     /// Tells which of a run's keys come before this cut, unless its stretch ends exactly here.
-    fn in_run(&self, run: usize) -> Option<Box<dyn Fn(&[u8]) -> bool + Send + '_>> {
+    fn in_run(&self, run: usize) -> Option<IsBefore<'_>> {
         match self.within_run.map(|cut_run| run.cmp(&cut_run)) {
             Some(Ordering::Equal) => None,
             Some(Ordering::Less) => Some(Box::new(|key| *key <= *self.key)),
@@ -76,7 +76,9 @@ impl KeyRange {
 
     /// Where it starts in each run that it reads.
     pub(super) fn starts(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.stretches.iter().map(|(run, stretch)| (*run, stretch.start))
+        self.stretches
+            .iter()
+            .map(|(run, stretch)| (*run, stretch.start))
     }
 
     pub(super) fn cursors<'a>(&'a self, runs: &'a [Run]) -> Result<Vec<Cursor<'a>>> {

@@ -25,7 +25,11 @@ fn kept_len(divergence: usize, len_before: usize) -> usize {
 
 #[inline(always)]
 pub(crate) fn write_record(record: Record<'_>, block: &mut Vec<u8>) {
-    let kept = if block.is_empty() { 0 } else { kept_len(record.divergence, record.key.len()) };
+    let kept = if block.is_empty() {
+        0
+    } else {
+        kept_len(record.divergence, record.key.len())
+    };
     let new_part = record.key.skip(kept);
     let header = [new_part.len(), record.value.len(), record.divergence];
     if header[0] | header[1] | header[2] < 0x80 {
@@ -64,6 +68,11 @@ fn read_long_header(block: &[u8], mut at: usize) -> ([usize; 3], usize) {
         block[at - len..at].iter().rev().fold(0, add)
     });
     (header, at)
+}
+
+pub(crate) fn first_key_in(block: &[u8]) -> &[u8] {
+    let ([len, ..], at) = read_header(block, 0);
+    &block[at..at + len]
 }
 
 pub(crate) fn last_key_in(block: &[u8]) -> Vec<u8> {
@@ -137,7 +146,11 @@ impl<'a> Cursor<'a> {
         // A merge reads more streams than the processor can follow by itself.
         prefetch(block, at + 256);
         prefetch(block, at + 320);
-        let kept = if starts_block { 0 } else { kept_len(divergence, self.key_len) };
+        let kept = if starts_block {
+            0
+        } else {
+            kept_len(divergence, self.key_len)
+        };
         self.key_len = kept + new_len;
         if self.key.len() < self.key_len + Span::SLACK {
             self.key.resize(self.key_len + Span::SLACK, 0);

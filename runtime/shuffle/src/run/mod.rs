@@ -9,16 +9,17 @@ mod writer;
 use mrwasm_model::Reservation;
 
 pub(crate) use blocks::{BlockWriter, Blocks};
-pub(crate) use cursor::Cursor;
+pub(crate) use cursor::{Cursor, IsBefore};
 pub use scratch::Scratch;
 pub use spool::{Spool, SpoolWriter};
-pub(crate) use writer::{IndexEntry, RunWriter};
+pub(crate) use writer::{COPIES_WHILE_WRITING, IndexEntry, RunWriter};
 
 /// Records in key order, in memory or on disk. It never changes once written.
 pub(crate) struct Run {
     pub data: Blocks,
     /// A record for each block of `data` and one for its end, with an [`IndexEntry`] as value.
-    /// Its key is no greater than the block's first group, and no less than the group before.
+    /// Its key is no greater than the block's first group, and no less than the group before;
+    /// for the end, no less than the last group.
     pub index: Blocks,
     pub sizes: Sizes,
     /// Held while the run is in memory.

@@ -2,13 +2,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use mrwasm_model::{Cancel, KIB, Reservation, Result, Span};
+use mrwasm_model::{Cancel, KIB, Reservation, Result};
 
 use super::blocks::{BlockWriter, HEADER_BYTES};
-use super::cursor::{MAX_RECORD_HEADER, last_key_in, write_record};
+use super::cursor::{MAX_RECORD_HEADER, first_key_in, last_key_in, write_record};
 use super::{Run, Scratch, Sizes};
 use crate::Layout;
-use crate::record::{Record, Records};
+use crate::digit::DIGIT_BYTES;
+use crate::record::{Record, Records, SAME_KEY};
 use crate::region::Region;
 
 /// Larger blocks compress better and take fewer reads; smaller ones waste less where a range of
@@ -16,9 +17,14 @@ use crate::region::Region;
 const MEMORY_BLOCK_BYTES: usize = 8 * KIB;
 const DISK_BLOCK_BYTES: usize = 24 * KIB;
 const INDEX_BLOCK_BYTES: usize = 2 * KIB;
+/// This much of a run's first and last keys is enough to say where it starts and ends.
+const BOUND_BYTES: usize = KIB;
 const TYPICAL_RECORD_HEADER: usize = 3;
 /// Small runs get smaller blocks, so that their keys can still be divided evenly.
 const MIN_BLOCKS_IN_MEMORY: usize = 512;
+
+/// While it is written, a record is also in its block and in the index, plain and compressed.
+pub(crate) const COPIES_WHILE_WRITING: usize = 4;
 
 /// Where a block is stored, and the size of its records.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -65,12 +71,27 @@ impl RunWriter {
     }
 
     pub(crate) fn on_disk(scratch: &Arc<Scratch>) -> Result<Self> {
-        let (data, index) = (BlockWriter::on_disk(scratch)?, BlockWriter::on_disk(scratch)?);
+        let (data, index) = (
+            BlockWriter::on_disk(scratch)?,
+            BlockWriter::on_disk(scratch)?,
+        );
         Ok(Self::new(data, index, DISK_BLOCK_BYTES, None))
     }
 
-    fn new(data: BlockWriter, index: BlockWriter, block_bytes: usize, reservation: Option<Reservation>) -> Self {
-        Self { data, index, index_block: Vec::new(), block_bytes, sizes: Sizes::default(), reservation }
+    fn new(
+        data: BlockWriter,
+        index: BlockWriter,
+        block_bytes: usize,
+        reservation: Option<Reservation>,
+    ) -> Self {
+        Self {
+            data,
+            index,
+            index_block: Vec::new(),
+            block_bytes,
+            sizes: Sizes::default(),
+            reservation,
+        }
     }
 
     /// Writes all of `records`, of which there must be some.
@@ -81,29 +102,32 @@ impl RunWriter {
         cancel: &Cancel,
     ) -> Result<Run> {
         let mut block = Vec::with_capacity(self.block_bytes + KIB);
-        let mut last_key = Vec::new();
         while let Some(first) = records.current() {
             cancel.check()?;
-            let before = (self.sizes.records > 0).then_some(last_key.as_slice());
-            let separator = separator(before, first.key, layout).to_vec();
-            let bytes = self.fill_block(&mut records, &mut block, &mut last_key)?;
+            let separator_len = self.separator_len(first, layout);
+            let bytes = self.fill_block(&mut records, &mut block)?;
             let start = self.data.len();
             self.data.write(&block)?;
-            self.add_to_index(&separator, start, bytes)?;
+            self.add_to_index(&first_key_in(&block)[..separator_len], start, bytes)?;
         }
-        let last_key = last_key_in(&block);
-        let last_group = separator(None, last_key.as_slice().into(), layout);
-        self.add_to_index(last_group, self.data.len(), 0)?;
+        let mut last_group = last_key_in(&block);
+        last_group.truncate(layout.group_len(last_group.as_slice().into()));
+        self.add_to_index(&upper_bound(last_group), self.data.len(), 0)?;
         self.finish()
     }
 
-    /// Returns the size of the block's records, with their keys whole. Sets `last_key` if more may follow.
-    fn fill_block(
-        &mut self,
-        records: &mut impl Records,
-        block: &mut Vec<u8>,
-        last_key: &mut Vec<u8>,
-    ) -> Result<usize> {
+    /// How much of a block's first key it takes to tell its group from the one before.
+    fn separator_len(&self, first: Record<'_>, layout: &Layout) -> usize {
+        let group_len = layout.group_len(first.key);
+        match first.divergence {
+            _ if self.sizes.records == 0 => group_len.min(BOUND_BYTES),
+            SAME_KEY => group_len,
+            divergence => group_len.min(divergence * DIGIT_BYTES),
+        }
+    }
+
+    /// Returns the size of the block's records, with their keys whole.
+    fn fill_block(&mut self, records: &mut impl Records, block: &mut Vec<u8>) -> Result<usize> {
         block.clear();
         let mut bytes = 0;
         while let Some(record) = records.current() {
@@ -111,12 +135,8 @@ impl RunWriter {
             self.sizes.records += 1;
             self.sizes.longest_key = self.sizes.longest_key.max(record.key.len());
             bytes += record.key.len() + record.value.len() + TYPICAL_RECORD_HEADER;
-            let is_full = bytes >= self.block_bytes;
-            if is_full {
-                record.key.bytes().clone_into(last_key);
-            }
             records.advance()?;
-            if is_full {
+            if bytes >= self.block_bytes {
                 break;
             }
         }
@@ -163,8 +183,12 @@ impl RunWriter {
     }
 }
 
-/// The shortest start of `key`'s group that is not below the group of the key before it.
-fn separator<'a>(before: Option<&[u8]>, key: Span<'a>, layout: &Layout) -> &'a [u8] {
-    let distinct_len = before.map_or(key.len(), |before| key.shared_prefix(before.into()) + 1);
-    &key.bytes()[..distinct_len.min(layout.group_len(key))]
+/// `key` if it is short, and otherwise a short key just above it.
+fn upper_bound(mut key: Vec<u8>) -> Vec<u8> {
+    let mut places = BOUND_BYTES..key.len().saturating_sub(1);
+    if let Some(at) = places.find(|&at| key[at] < u8::MAX) {
+        key.truncate(at + 1);
+        key[at] += 1;
+    }
+    key
 }
