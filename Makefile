@@ -1,5 +1,6 @@
 EXAMPLES := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard examples/*/Cargo.toml)))
 TEST_GUESTS := $(addprefix guest-,$(notdir $(wildcard tests/guests/*)))
+RUNTIME := mrwasm $(addprefix mrwasm-,$(filter-out cli,$(notdir $(wildcard runtime/*))))
 GUEST_TARGET := wasm32-wasip2
 GUEST_OUTPUT := target/$(GUEST_TARGET)/guest
 PYTHON_TOOLS := target/python
@@ -21,13 +22,14 @@ build: host jobs
 demo: build
 	target/release/mrwasm run target/jobs/wordcount.wasm --input examples/wordcount/input
 
-# In the release profile, so that wasmtime is built once for everything.
+# The runtime is tested in the release profile, so that wasmtime is built only once.
 test: build test-guests
-	cargo test --locked --release --workspace $(addprefix --exclude ,$(TEST_GUESTS))
+	cargo test --locked --release $(addprefix -p ,$(RUNTIME))
+	cargo test --locked --all-features $(addprefix -p ,mrwasm-sdk $(EXAMPLES))
 
 lint: guest-target $(PYTHON_TOOLS)/lint
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets $(addprefix --exclude ,$(TEST_GUESTS)) -- -D warnings
+	cargo clippy --locked --workspace --all-targets --all-features $(addprefix --exclude ,$(TEST_GUESTS)) -- -D warnings
 	cargo clippy --locked --target $(GUEST_TARGET) $(addprefix -p ,$(EXAMPLES) $(TEST_GUESTS) mrwasm-sdk) -- -D warnings
 	$(PYTHON_TOOLS)/bin/ruff format --check tests/bench
 	$(PYTHON_TOOLS)/bin/ruff check tests/bench

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
 from paths import FOLDER
 
 MB = 1_000_000
@@ -53,7 +54,7 @@ def vocabulary() -> pl.Series:
 
 def zipf(random: np.random.Generator, distinct: int, count: int) -> NDArray[np.int64]:
     """Numbers below `distinct`, each about as likely as one over its rank."""
-    return (np.exp(random.random(count) * np.log(distinct + 1)) - 1).astype(np.int64)
+    return np.array(np.exp(random.random(count) * np.log(distinct + 1)) - 1, dtype=np.int64)
 
 
 def zipf_lines(random: np.random.Generator, lines: int) -> bytes:
@@ -85,7 +86,9 @@ def documents(path: Path) -> None:
         (path / f"{number:04}.txt").write_bytes(zipf_lines(random, 1500))
 
 
-def write_random_lines(path: Path, millions: int, shape: Callable[[NDArray[np.uint8]], None]) -> None:
+def write_random_lines(
+    path: Path, millions: int, shape: Callable[[NDArray[np.uint8]], None]
+) -> None:
     """Lines of 99 random printable characters, which `shape` may change a million at a time."""
     random = np.random.default_rng(4)
     with path.open("wb") as file:

@@ -73,7 +73,9 @@ def main() -> None:
     extras = {"startup": check_startup, "scaling": check_scaling, "hadoop": compare_with_hadoop}
     known = [row.name for row in ROWS] + list(extras)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(known)}; by default all but hadoop")
+    parser.add_argument(
+        "names", nargs="*", help=f"of {', '.join(known)}; by default all but hadoop"
+    )
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; the median counts")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):

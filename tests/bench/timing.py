@@ -39,7 +39,9 @@ def time_once(command: Command) -> Timing:
 
 def summarise(timings: list[Timing]) -> Timing:
     """The median time, and the highest peak."""
-    return Timing(statistics.median(it.seconds for it in timings), max(it.peak_mb for it in timings))
+    return Timing(
+        statistics.median(it.seconds for it in timings), max(it.peak_mb for it in timings)
+    )
 
 
 def digest(path: Path, *, is_ordered: bool = True) -> str:

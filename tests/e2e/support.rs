@@ -1,0 +1,226 @@
+//! Runs the command in a folder of its own.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const MRWASM: &str = env!("CARGO_BIN_EXE_mrwasm");
+
+pub(crate) fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()
+        .unwrap()
+}
+
+/// The path of an example's component, or of the test guests `probe` and `raw`.
+pub(crate) fn wasm(name: &str) -> String {
+    let path = match name {
+        "probe" | "raw" => root().join(format!("target/test-guests/guest-{name}.wasm")),
+        _ => root().join(format!("target/jobs/{name}.wasm")),
+    };
+    assert!(
+        path.exists(),
+        "{} is missing; run `make test`",
+        path.display()
+    );
+    path.display().to_string()
+}
+
+pub(crate) struct Place(TempDir);
+
+impl Place {
+    pub(crate) fn new() -> Self {
+        Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    /// A place with one file, called `in`.
+    pub(crate) fn with_input(content: impl AsRef<[u8]>) -> Self {
+        let place = Self::new();
+        place.write("in", content);
+        place
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// The names in a folder, hidden ones too, sorted.
+    pub(crate) fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> = entries
+            .map(|it| it.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
+    }
+
+    /// The contents of a folder's part files, in order.
+    pub(crate) fn parts(&self, folder: &str) -> Vec<String> {
+        let names = self
+            .list(folder)
+            .into_iter()
+            .filter(|name| name.starts_with("part-"));
+        names
+            .map(|name| self.read(&format!("{folder}/{name}")))
+            .collect()
+    }
+
+    pub(crate) fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.0.path())
+            .env(
+                "MRWASM_HOME",
+                Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"),
+            )
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    /// `line` is split at spaces. In it, `@NAME` is that [`wasm`], and `@probe:JOB` one of its jobs.
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = self.program(MRWASM);
+        command.args(arguments(line));
+        command
+    }
+
+    pub(crate) fn mrwasm(&self, line: &str) -> Ended {
+        Ended::wait(self.command(line).spawn().unwrap())
+    }
+
+    /// `mrwasm run`, with `--input in` unless `line` has an input.
+    pub(crate) fn run(&self, line: &str) -> Ended {
+        let input = if line.contains("--input ") {
+            ""
+        } else {
+            " --input in"
+        };
+        self.mrwasm(&format!("run {line}{input}"))
+    }
+
+    pub(crate) fn run_on_stdin(&self, line: &str, input: &[u8]) -> Ended {
+        let mut child = self
+            .command(&format!("run {line} --input -"))
+            .spawn()
+            .unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        std::thread::scope(|scope| {
+            // A job that fails stops reading.
+            scope.spawn(move || drop(stdin.write_all(input)));
+            Ended::wait(child)
+        })
+    }
+
+    /// Runs a line of `sh`, in which `mrwasm` and `@NAME` work as in [`command`](Self::command).
+    pub(crate) fn shell(&self, line: &str) -> Ended {
+        let line = arguments(line)
+            .join(" ")
+            .replace("mrwasm ", &format!("{MRWASM} "));
+        Ended::wait(self.program("sh").args(["-c", &line]).spawn().unwrap())
+    }
+}
+
+fn arguments(line: &str) -> Vec<String> {
+    let expand = |word: &str| match word.strip_prefix('@').map(|it| (it, it.split_once(':'))) {
+        Some((_, Some((file, job)))) => vec![wasm(file), format!("-Djob={job}")],
+        Some((file, None)) => vec![wasm(file)],
+        None => vec![word.to_string()],
+    };
+    line.split(' ')
+        .filter(|word| !word.is_empty())
+        .flat_map(expand)
+        .collect()
+}
+
+#[must_use]
+pub(crate) struct Ended {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Ended {
+    pub(crate) fn wait(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        Self {
+            status: output.status,
+            stdout: output.stdout,
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    /// Asserts success, and returns stdout.
+    #[track_caller]
+    pub(crate) fn ok(&self) -> String {
+        assert!(self.status.success(), "{}: {}", self.status, self.stderr);
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+
+    /// Asserts that the job failed, with no results and an error that has all of `phrases`.
+    #[track_caller]
+    pub(crate) fn fails(&self, phrases: &[&str]) {
+        self.exits(1, phrases);
+    }
+
+    /// Like [`fails`](Self::fails), for wrong use.
+    #[track_caller]
+    pub(crate) fn is_refused(&self, phrases: &[&str]) {
+        self.exits(2, phrases);
+    }
+
+    #[track_caller]
+    fn exits(&self, status: i32, phrases: &[&str]) {
+        assert_eq!(self.status.code(), Some(status), "{}", self.stderr);
+        assert_eq!(String::from_utf8_lossy(&self.stdout), "");
+        let at = self
+            .stderr
+            .find("error: ")
+            .unwrap_or_else(|| panic!("{}", self.stderr));
+        for phrase in phrases {
+            assert!(
+                self.stderr[at..].contains(phrase),
+                "no {phrase:?} in: {}",
+                &self.stderr[at..]
+            );
+        }
+    }
+}
+
+/// Lines of 99 random letters and digits.
+pub(crate) fn random_lines(count: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(count as u64);
+    let character = |at| {
+        if at % 100 == 99 {
+            '\n'
+        } else {
+            random.alphanumeric()
+        }
+    };
+    (0..100 * count).map(character).collect()
+}
+
+pub(crate) fn sorted(text: &str) -> String {
+    let mut lines: Vec<_> = text.lines().collect();
+    lines.sort_unstable();
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
+}
