@@ -14,3 +14,4 @@ mod refusals;
 mod same_bytes;
 mod sandbox;
 mod support;
+mod tutorial;
