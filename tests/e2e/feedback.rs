@@ -12,7 +12,7 @@ fn the_summary_is_on_stderr_unless_quiet() {
         "3 records (12 B) → 2 rows (10 B)",
         "map ",
         "reduce ",
-        "heaviest key \"a\" (66.7% of rows)",
+        "heaviest key \"a\" (2 rows, 66.7%)",
         "pairs = 3",
         "peak memory",
         "0 B spilled",

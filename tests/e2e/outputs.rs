@@ -8,7 +8,9 @@ fn a_folder_has_part_files_and_a_marker() {
     assert_eq!(place.parts("new/out"), ["a\nb\n"]);
     assert_eq!(place.list("."), ["in", "new"]);
 
-    place.run("@grep -D pattern=none --output empty").ok();
+    place
+        .mrwasm("run @grep -D pattern=none -i in -o empty -q")
+        .ok();
     assert_eq!(place.list("empty"), ["_SUCCESS", "part-m-00000"]);
     assert_eq!(place.run("@sort --input new/out empty").ok(), "a\nb\n");
 }

@@ -59,10 +59,7 @@ fn a_job_repeats_some_times_or_until_a_counter_is_zero() {
         pipeline(&place, &until, "--report report.json").ok(),
         "a\t0\nb\t0\n"
     );
-    assert_eq!(
-        place.json("report.json")["jobs"][6]["name"],
-        "halve round 6"
-    );
+    assert_eq!(place.json("report.json")["jobs"][6]["round"], 6);
     assert_eq!(
         place.json("report.json")["jobs"].as_array().unwrap().len(),
         7

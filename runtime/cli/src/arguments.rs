@@ -129,7 +129,7 @@ struct Input {
 #[derive(Args)]
 struct Output {
     /// A folder for part files, which appears whole or not at all [default: stdout]
-    #[arg(short, long = "output", value_name = "FOLDER")]
+    #[arg(short = 'o', long = "output", value_name = "FOLDER")]
     folder: Option<PathBuf>,
     /// Replace an earlier job's output, once the new one is whole
     #[arg(long, requires = "folder")]

@@ -8,8 +8,12 @@ use crate::terminal::say;
 
 /// Even when `quiet`, it tells of records that are missing from the output.
 pub(crate) fn print(report: &Report, quiet: bool) {
-    for job in &report.jobs {
-        if !quiet {
+    for (index, job) in report.jobs.iter().enumerate() {
+        let has_later_round = report
+            .jobs
+            .get(index + 1)
+            .is_some_and(|next| next.round > Some(1));
+        if !quiet && !has_later_round {
             print_job(job);
         }
         if let Some(file) = &job.bad_records_file {
@@ -41,8 +45,10 @@ fn print_job(job: &JobReport) {
         .as_ref()
         .map(|it| format!(" in {}", it.display()));
     say(&format!(
-        "{}: {} ({}) → {} ({}){}",
+        "{}{}: {} ({}) → {} ({}){}",
         job.name,
+        job.round
+            .map_or(String::new(), |round| format!(", round {round}")),
         count(job.input_records, "record"),
         size(job.input_bytes),
         count(job.output_rows, "row"),
@@ -71,7 +77,16 @@ fn skew(step: &StepReport) -> impl Iterator<Item = String> {
     let share = |part: u64, counter| 100.0 * part as f64 / step.counters.get(counter) as f64;
     let key = step.heaviest_keys.first().map(|heavy| {
         let share = share(heavy.rows, Counter::ReduceInputRecords);
-        format!("heaviest key {:.40} ({share:.1}% of rows)", heavy.key)
+        let cut = if heavy.key.chars().count() > 40 {
+            "…"
+        } else {
+            ""
+        };
+        format!(
+            "heaviest key {:.40}{cut} ({}, {share:.1}%)",
+            heavy.key,
+            count(heavy.rows, "row")
+        )
     });
     let part = match &step.heaviest_parts[..] {
         [heavy, _, ..] if heavy.bytes > 0 => {

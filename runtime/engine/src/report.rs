@@ -21,6 +21,8 @@ pub struct Report {
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct JobReport {
     pub name: String,
+    /// For a job that repeats, counted from 1.
+    pub round: Option<u32>,
     pub input_bytes: u64,
     pub input_records: u64,
     pub output_rows: u64,

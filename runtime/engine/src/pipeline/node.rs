@@ -77,7 +77,10 @@ impl Scope<'_> {
                 node,
                 previous: previous.as_ref(),
             };
-            let (mut done, is_last) = round.run(number)?;
+            let (mut done, is_last) = round.run(number).map_err(|error| match node.repeat {
+                Some(_) => error.at(format_args!("in round {number}")),
+                None => error,
+            })?;
             reports.append(&mut done.reports);
             if is_last {
                 return Ok(Done { reports, ..done });
@@ -93,10 +96,7 @@ impl<'a> Round<'a> {
     fn run(&self, number: u32) -> Result<(Done, bool)> {
         let (node, spec) = (self.node, self.spec()?);
         let side_files = self.write_side_files()?;
-        let (mut job, sources) = self.plan(&spec, side_files.as_ref())?;
-        if node.repeat.is_some() {
-            job.name = format!("{} round {number}", node.name);
-        }
+        let (job, sources) = self.plan(&spec, side_files.as_ref())?;
         let open_output = || job.file_sink(Destination::open(&spec.output)?);
 
         if node.is_written && !node.is_read && node.repeat.is_none() {
@@ -109,6 +109,7 @@ impl<'a> Round<'a> {
         let sink = TableSink::new(job.last_step(), job.resources.scratch.clone());
         let mut finished = job.run(sources, &sink)?;
         let tables = sink.into_tables();
+        finished.report.round = node.repeat.as_ref().and(Some(number));
         finished.report.output_rows = tables.iter().map(|table| table.rows()).sum();
         finished.report.output_bytes = tables.iter().map(|table| table.bytes()).sum();
         let product = Product::new(&job, tables, Some(finished.report.clone()));

@@ -3,7 +3,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use mrwasm_model::{ErrorKind, IoContext, Result};
+use mrwasm_model::{ErrorKind, IoContext, KIB, Result};
 use walkdir::WalkDir;
 
 use super::existing::{check_replaceable, resolve};
@@ -12,6 +12,9 @@ use super::staging::Staging;
 pub(super) const SUCCESS: &str = "_SUCCESS";
 pub(super) const BAD_RECORDS: &str = "_bad-records.jsonl";
 const MAX_OPEN_FILES: usize = 64;
+const MAX_SINGLE_SYNCS: usize = 2000;
+/// Smaller writes are left to gather in the page cache.
+const WORTH_WRITING_BACK: usize = 64 * KIB;
 
 /// An output folder that is being written. Unless it is committed, nothing of it ever shows.
 pub struct Folder {
@@ -63,7 +66,9 @@ impl Folder {
     fn append_to(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
         let written = self.open(name).and_then(|mut file| {
             file.write_all(bytes)?;
-            start_writeback(file);
+            if bytes.len() >= WORTH_WRITING_BACK {
+                start_writeback(file);
+            }
             Ok(())
         });
         self.explain(written)
@@ -85,11 +90,7 @@ impl Folder {
     /// Makes everything durable, so that all that [`commit`](Self::commit) has left is to rename.
     pub fn prepare(&mut self) -> Result<()> {
         self.append_to(SUCCESS.as_ref(), &[])?;
-        let mut entries = WalkDir::new(self.staging.path())
-            .contents_first(true)
-            .into_iter();
-        let synced = entries.try_for_each(|entry| File::open(entry?.path())?.sync_all());
-        self.explain(synced)
+        self.explain(sync_tree(self.staging.path()))
     }
 
     /// Publishes a folder that has been [prepared](Self::prepare).
@@ -112,6 +113,16 @@ impl Folder {
             "Free some space, or choose an --output on another disk.",
         )
     }
+}
+
+fn sync_tree(folder: &Path) -> io::Result<()> {
+    let entries = || WalkDir::new(folder).contents_first(true).into_iter();
+    // Each sync waits for the disk, so past some number it is quicker to sync all that is on it.
+    #[cfg(target_os = "linux")]
+    if entries().nth(MAX_SINGLE_SYNCS).is_some() {
+        return Ok(rustix::fs::syncfs(File::open(folder)?)?);
+    }
+    entries().try_for_each(|entry| File::open(entry?.path())?.sync_all())
 }
 
 /// Has the disk work while the job does, so that little is left for the sync at the end.
