@@ -4,6 +4,7 @@ import argparse
 import os
 import subprocess
 
+from paths import FOLDER
 from rows import HADOOP, MRWASM, ROWS, SCALING, STARTUP, Row
 from timing import ENVIRONMENT, OUTPUT, Timing, digest, summarise, time_once
 
@@ -47,7 +48,7 @@ def print_cells(*cells: str) -> None:
 def check_scaling(runs: int) -> None:
     small, large = (race(row, runs)[MRWASM] for row in SCALING)
     subprocess.run(["sort", "--check", OUTPUT], env=ENVIRONMENT, check=True)
-    if OUTPUT.stat().st_size != SCALING[1].input_path().stat().st_size:
+    if OUTPUT.stat().st_size != (FOLDER / SCALING[1].input).stat().st_size:
         raise SystemExit("scaling: the output is not the size of the input")
     ratio = large.seconds / small.seconds
     print(

@@ -29,10 +29,11 @@ class Row:
     is_ordered: bool = True
 
     def input_path(self) -> Path:
+        """Relative to FOLDER, where commands run."""
         # In a process of its own: a child's peak memory starts from that of the one that starts it.
         if not (FOLDER / self.input).exists():
             subprocess.run([sys.executable, HERE / "inputs.py", self.input], check=True)
-        return FOLDER / self.input
+        return Path(self.input)
 
     def commands(self) -> Iterator[tuple[str, Command]]:
         path = self.input_path()

@@ -46,7 +46,7 @@ QUERIES = {
     """,
     "inverted-index": f"""
         with words as (
-            select parse_filename(filename) as file, unnest(string_split(line, ' ')) as word
+            select filename as file, unnest(string_split(line, ' ')) as word
             from {LINES.replace("$input", "$input || '/*'")}
         ), counts as (
             select word, file, count(*) as times from words group by word, file

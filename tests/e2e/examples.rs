@@ -2,20 +2,17 @@
 
 use std::fs;
 
-use crate::support::{Place, root, sorted};
+use crate::support::{Ended, Place, root, sorted};
 
 fn check(name: &str) {
-    let folder = root().join("examples").join(name).display().to_string();
+    let folder = root().join("examples").join(name);
     let command = match name {
-        "pagerank" | "near-duplicates" => format!("pipeline {folder}/pipeline.toml"),
-        "grep" => format!("run @grep --input {folder}/input -D pattern=ERROR|WARN"),
-        "reduce-join" => format!(
-            "run @reduce-join --input {folder}/input/factory.txt#factories \
-             --input {folder}/input/address.txt#addresses"
-        ),
-        _ => format!("run @{name} --input {folder}/input"),
+        "pagerank" | "near-duplicates" => "pipeline pipeline.toml".to_string(),
+        "grep" => "run @grep -i input -D pattern=ERROR|WARN".to_string(),
+        "reduce-join" => "run @reduce-join -i input/f*#factories input/a*#addresses".to_string(),
+        _ => format!("run @{name} -i input"),
     };
-    let expected = fs::read_to_string(format!("{folder}/expected.txt")).unwrap();
+    let expected = fs::read_to_string(folder.join("expected.txt")).unwrap();
     let is_a_join = matches!(name, "reduce-join" | "grandparents");
     let splits: &[_] = if command.starts_with("run") {
         &["", "--split-size 1"]
@@ -23,7 +20,8 @@ fn check(name: &str) {
         &[""]
     };
     for split in splits {
-        let output = Place::new().mrwasm(&format!("{command} {split}")).ok();
+        let mut command = Place::new().command(&format!("{command} {split}"));
+        let output = Ended::wait(command.current_dir(&folder).spawn().unwrap()).ok();
         assert_eq!(
             if is_a_join { sorted(&output) } else { output },
             expected,
@@ -64,5 +62,27 @@ fn a_header_is_known_after_a_byte_order_mark() {
             .run("@reduce-join --input f#factories a#addresses")
             .ok(),
         "mill\tnorth\n"
+    );
+}
+
+#[test]
+fn a_document_that_is_read_twice_is_not_its_own_copy() {
+    let file = root().join("examples/near-duplicates/pipeline.toml");
+    let line = format!("pipeline {} --input in in", file.display());
+    assert_eq!(
+        Place::with_input("just one\n").mrwasm(&line).ok(),
+        "just one\n".repeat(2)
+    );
+}
+
+#[test]
+fn files_of_one_name_stay_apart_in_the_index() {
+    let place = Place::new();
+    ["in/1/a", "in/2/a"]
+        .iter()
+        .for_each(|name| place.write(name, "cat"));
+    assert_eq!(
+        place.run("@inverted-index").ok(),
+        "cat\tin/1/a:1 in/2/a:1\n"
     );
 }

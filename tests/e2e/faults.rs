@@ -74,7 +74,11 @@ fn a_damaged_spill_is_noticed() {
     let cut: fn(&File) = |file| file.set_len(1000).unwrap();
     for damage in [flip, cut] {
         let place = Place::new();
-        let run = start_sort(&place, "--memory 16M --temp-dir . --output out", 400_000);
+        let run = start_sort(
+            &place,
+            "--memory 64M --threads 1 --temp-dir . --output out",
+            1_200_000,
+        );
         let descriptors = fs::read_dir(format!("/proc/{}/fd", run.id())).unwrap();
         let paths = descriptors.map(|entry| entry.unwrap().path());
         let is_spill =
@@ -156,4 +160,23 @@ fn a_file_that_appears_in_the_old_output_meanwhile_is_kept() {
     place.write("out/notes.txt", "mine");
     Ended::wait(run).fails(&["out/notes.txt"]);
     assert_eq!(place.list("out"), ["_SUCCESS", "notes.txt", "part-r-00000"]);
+}
+
+#[test]
+fn output_that_is_removed_while_it_is_staged_is_not_published() {
+    for removed in [".mrwasm-staging-*", ".mrwasm-staging-*/part-*"] {
+        let place = Place::new();
+        let mut run = place
+            .command("run @grep -D pattern= -i - -o out --threads 1")
+            .spawn()
+            .unwrap();
+        run.stdin
+            .as_mut()
+            .unwrap()
+            .write_all(random_lines(200_000).as_bytes())
+            .unwrap();
+        place.shell(&format!("rm -r {removed}")).ok();
+        Ended::wait(run).fails(&["something removed or changed files"]);
+        assert!(place.list(".").is_empty());
+    }
 }

@@ -101,3 +101,15 @@ fn inspect_shows_each_role() {
         serde_json::from_str(&place.mrwasm("inspect @reduce-join --json").ok()).unwrap();
     assert_eq!(steps[0]["mappers"][1]["input"], "factories");
 }
+
+#[test]
+fn a_parameter_that_nothing_reads_is_pointed_out() {
+    let place = Place::with_input("a\n");
+    assert_eq!(place.run("@top-words -D count=1 --quiet").stderr, "");
+    assert!(
+        place
+            .run("@top-words -D cuont=1 --quiet")
+            .stderr
+            .contains("parameter cuont")
+    );
+}

@@ -191,3 +191,14 @@ fn a_record_may_have_64_mib_and_no_more() {
         line.len() + 4
     );
 }
+
+#[test]
+fn a_glob_never_reaches_a_file_twice() {
+    let place = Place::new();
+    ["t", "a/f", "a/b/f"]
+        .iter()
+        .for_each(|name| place.write(name, name));
+    for pattern in ["**", "./**", "**/*", "**/**", "{a,t,a}"] {
+        assert_eq!(cat(&place, pattern), "a/b/f a/f t ", "{pattern}");
+    }
+}

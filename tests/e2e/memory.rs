@@ -94,3 +94,38 @@ fn large_guests_mean_fewer_threads_until_one_does_not_fit() {
         .run(&format!("{job}=70 --memory 64M"))
         .fails(&["a guest holds", "Raise --memory"]);
 }
+
+#[test]
+fn input_from_a_pipe_gives_way_to_a_large_guest() {
+    let input = format!("{:0>99}\n", 1).repeat(400_000);
+    let job = "@probe:hold -D mebibytes=112 --memory 128M --threads 8";
+    assert_eq!(
+        Place::new().run_on_stdin(job, input.as_bytes()).ok(),
+        "7\t400000\n"
+    );
+}
+
+#[test]
+fn what_rendering_and_bad_records_take_is_counted_too() {
+    let place = Place::with_input("\x01".repeat(15 << 20));
+    let line = "@grep -D pattern= --output-format jsonl --memory 128M";
+    place
+        .run(line)
+        .fails(&["a long row of output", "Raise --memory"]);
+    place.write("in", "error\n".repeat(1_500_000));
+    let line = "@probe:picky --memory 32M --skip-bad-records 9999999 --split-size";
+    place
+        .run(&format!("{line} 64M"))
+        .fails(&["bad records", "Raise --memory"]);
+    assert_eq!(
+        run_within(
+            &place,
+            32,
+            &line
+                .replace("--memory 32M", "")
+                .replace("size", "size 100K")
+        )
+        .0,
+        ""
+    );
+}

@@ -193,3 +193,18 @@ fn one_step_can_be_run_alone() {
     let place = Place::with_input("A:X\nB:X\n");
     assert_eq!(place.run("@common-friends --step pair-up").ok(), "A-B\tX\n");
 }
+
+#[test]
+fn a_named_output_knows_the_records_origin_too() {
+    let place = Place::with_input("a\nb\n");
+    place.run("@probe:named-origins --output out").ok();
+    assert_eq!(place.parts("out/negative"), ["in\t0\nin\t2\n"]);
+}
+
+#[test]
+fn a_jobs_own_arithmetic_does_not_wrap() {
+    let place = Place::with_input(format!("a {}\na 1\n", i64::MAX));
+    place
+        .run("@probe:running-total")
+        .fails(&["on the key \"a\"", "overflow"]);
+}

@@ -167,3 +167,18 @@ fn named_outputs_and_folders_by_a_column() {
         .fails(&["too long for a folder name"]);
     assert_eq!(place.list("."), ["in", "out"]);
 }
+
+#[test]
+fn a_non_blocking_stdout_is_waited_for() {
+    let place = Place::with_input(random_lines(100_000));
+    let (reader, writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    let run = place
+        .command("run @sort --input in")
+        .stdout(writer)
+        .spawn()
+        .unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    assert!(std::io::read_to_string(reader).unwrap() == sorted(&place.read("in")));
+    Ended::wait(run).ok();
+}

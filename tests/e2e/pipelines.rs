@@ -165,7 +165,7 @@ fn a_late_failure_leaves_no_output_of_earlier_jobs() {
     let jobs = format!(
         "{SUM}output = 'sums'\n[jobs.last]\n@sort-numbers\ninputs = ['pairs']\nfiles.sums = 'sum'"
     );
-    pipeline(&place, &jobs, "").fails(&["in the job last", "line 1"]);
+    pipeline(&place, &jobs, "").fails(&["in the job last", "line 1", "key `skip_bad_records`"]);
     assert_eq!(place.list("files"), ["pipeline.toml"]);
 }
 
@@ -216,4 +216,20 @@ fn mistakes_are_refused_before_anything_runs() {
     }
     let twice = second("@sort\ninputs = ['pairs']\noutput = 'out'");
     pipeline(&place, &twice, "--input -").is_refused(&["read more than once"]);
+}
+
+#[test]
+fn no_output_is_published_if_another_has_been_taken_meanwhile() {
+    let place = Place::with_input("500\n");
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let is_staging = |name: &String| name.starts_with(".mrwasm");
+            while !(place.path("files").exists() && place.list("files").iter().any(is_staging)) {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            place.write("files/two/mine", "");
+        });
+        pipeline(&place, &side_by_side("sleep"), "").fails(&["two already exists"]);
+    });
+    assert_eq!(place.list("files"), ["pipeline.toml", "two"]);
 }

@@ -26,6 +26,7 @@ fn inputs_and_flags() {
         ),
         ("--report missing/report.json", &["--report"]),
         ("--profile missing/profile.json", &["--profile"]),
+        ("--report in", &["that file exists"]),
         ("--step other", &["no step called other", "sort"]),
         ("-D novalue", &["KEY=VALUE"]),
     ] {
@@ -122,7 +123,10 @@ fn descriptions_that_break_the_rules() {
         ("no-steps", "must have 1 to 100 steps"),
         ("too-many-keys", "sorts on 3 columns"),
         ("no-group", "groups on 0"),
-        ("fold-count", "0 folds for the values (count: int)"),
+        (
+            "fold-count",
+            "has 0 for the columns (line: text, count: int)",
+        ),
         ("sum-of-text", "not a number"),
         ("same-names", "different names"),
         ("takes-int", "files are read as lines"),

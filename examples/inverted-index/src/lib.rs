@@ -1,4 +1,4 @@
-//! For each word, the names of the files that have it and how often: `word<TAB>a.txt:2 b.txt:1`.
+//! For each word, the files that have it and how often: `word<TAB>in/a.txt:2 in/b.txt:1`.
 //!
 //! The host counts each pair of word and file. The reducer sees a word's files, sorted.
 
@@ -12,10 +12,9 @@ fn index() -> Job {
 }
 
 fn count_in_file(line: &str, out: &mut Emitter<(String, String), i64>) {
-    let path = out.file();
-    let name = path.rsplit('/').next().unwrap_or(&path);
+    let file = out.file();
     for word in words(line) {
-        out.emit((word, name), 1);
+        out.emit((word, &file), 1);
     }
 }
 

@@ -74,19 +74,18 @@ fn by_band(text: &str, out: &mut Emitter<i64, Document>) {
 
 /// Values come in input order, so the first of its kind is the one that stays.
 fn list_copies(similarity: f64, bucket: &mut Values<Document>, out: &mut Emitter<u64, String>) {
-    let mut originals: Vec<Vec<u8>> = Vec::new();
-    while let Some(document) = bucket.next_ref() {
-        let is_like = |original: &Vec<u8>| {
-            let same = original
-                .iter()
-                .zip(&document.signature)
-                .filter(|(a, b)| a == b);
-            same.count() as f64 >= similarity * HASHES as f64
+    let mut originals: Vec<Document> = Vec::new();
+    for document in bucket {
+        let is_like = |original: &&Document| {
+            let pairs = original.signature.iter().zip(&document.signature);
+            pairs.filter(|(a, b)| a == b).count() as f64 >= similarity * HASHES as f64
         };
-        if originals.iter().any(is_like) {
-            out.emit(document.offset, &document.file);
-        } else if originals.len() < MAX_COMPARISONS {
-            originals.push(document.signature.clone());
+        match originals.iter().find(is_like) {
+            // A file that is given twice is not a copy of itself.
+            Some(it) if (it.offset, &it.file) == (document.offset, &document.file) => {}
+            Some(_) => out.emit(document.offset, &document.file),
+            None if originals.len() < MAX_COMPARISONS => originals.push(document),
+            None => {}
         }
     }
 }

@@ -17,6 +17,11 @@ use crate::host::types::{Field, Kind};
 /// | `Reverse<T>` | those of `T`, in descending order |
 /// | `()` | none |
 /// | tuples, and structs with `#[derive(Data)]` | those of each part, in order |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key or a value",
+    note = "use String, Vec<u8>, an integer, f64, bool, a tuple or a #[derive(Data)] struct",
+    note = "for a list, a map or an enum, use Json<T> from the `json` feature"
+)]
 pub trait Data: Sized + 'static {
     #[doc(hidden)]
     type Columns: Columns;
@@ -40,6 +45,10 @@ pub trait Data: Sized + 'static {
 
 /// What can be emitted as a `T`: a `T`, a reference to one, or its borrowed form, such as `&str`
 /// for `String` or `(&str, i64)` for `(String, i64)`. Nothing is allocated.
+#[diagnostic::on_unimplemented(
+    message = "this emitter takes `{T}`, and `{Self}` cannot be emitted as that",
+    note = "convert it, or change the types in `Emitter<K, V>`"
+)]
 pub trait Put<T: Data> {
     #[doc(hidden)]
     fn put(self, columns: &mut T::Columns, input: &[u8]);

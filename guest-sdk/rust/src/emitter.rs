@@ -1,4 +1,5 @@
 use std::any::Any;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -22,7 +23,8 @@ pub struct Emitter<K: Data, V: Data = ()> {
     settled_rows: Option<usize>,
     /// The current record's or group's position in its batch.
     position: usize,
-    origin: Option<(Rc<str>, Vec<u64>)>,
+    /// The batch's file and offsets, fetched when first wanted.
+    origin: Rc<OnceCell<(Rc<str>, Vec<u64>)>>,
     counters: BTreeMap<String, i64>,
     named: Vec<(&'static str, Box<dyn AnyEmitter>)>,
 }
@@ -85,10 +87,13 @@ impl<K: Data, V: Data> Emitter<K, V> {
         if !host::IS_PRESENT && self.named.iter().all(|(known, _)| *known != name) {
             self.named.push((name, Emitter::<K2, V2>::for_output(0)));
         }
-        let emitter = self.named.iter_mut().find(|(known, _)| *known == name);
-        emitter
+        let found = self.named.iter_mut().find(|(known, _)| *known == name);
+        let named: &mut Emitter<K2, V2> = found
             .and_then(|(_, emitter)| (emitter.as_mut() as &mut dyn Any).downcast_mut())
-            .unwrap_or_else(|| panic!("the output {name} was not declared by `with_output`"))
+            .unwrap_or_else(|| panic!("the output {name} was not declared by `with_output`"));
+        named.position = self.position;
+        named.origin.clone_from(&self.origin);
+        named
     }
 
     /// Adds to a counter, which the summary and the report show.
@@ -104,18 +109,17 @@ impl<K: Data, V: Data> Emitter<K, V> {
     }
 
     /// In a mapper, the path of the file that the record is from.
-    pub fn file(&mut self) -> Rc<str> {
+    pub fn file(&self) -> Rc<str> {
         self.origin().0.clone()
     }
 
     /// In a mapper, the byte offset at which the record starts in its file.
-    pub fn offset(&mut self) -> u64 {
-        let position = self.position;
-        self.origin().1[position]
+    pub fn offset(&self) -> u64 {
+        self.origin().1[self.position]
     }
 
-    fn origin(&mut self) -> &(Rc<str>, Vec<u64>) {
-        self.origin.get_or_insert_with(|| {
+    fn origin(&self) -> &(Rc<str>, Vec<u64>) {
+        self.origin.get_or_init(|| {
             let origin = input::records_origin();
             (origin.file.into(), origin.offsets)
         })
@@ -143,7 +147,7 @@ impl<K: Data, V: Data> Emitter<K, V> {
 
     /// An emitter that keeps its rows, for a record that seems to come from `file` at `offset`.
     pub fn for_record_at(file: &str, offset: u64) -> Self {
-        let origin = Some((file.into(), vec![offset]));
+        let origin = Rc::new((file.into(), vec![offset]).into());
         Self {
             origin,
             ..Self::new(&[])
@@ -171,7 +175,7 @@ impl<K: Data, V: Data> Emitter<K, V> {
             input: Input::new(Rc::default()),
             settled_rows: Some(0),
             position: 0,
-            origin: None,
+            origin: Rc::default(),
             counters: BTreeMap::new(),
             named: named
                 .map(|((name, new), index)| (*name, new(index)))
@@ -189,7 +193,7 @@ impl<K: Data, V: Data> Emitter<K, V> {
 
     pub(crate) fn start_batch(&mut self, input: Rc<Vec<u8>>) {
         self.input = Input::new(input);
-        self.origin = None;
+        self.origin = Rc::default();
     }
 
     /// Runs a job's function on one record or group. On an error, it takes back that call's rows

@@ -28,8 +28,7 @@ pub fn parameter_or<T: FromStr<Err: Display>>(name: &str, default: T) -> Result<
 }
 
 fn parse_parameter<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>> {
-    let parameters = IS_PRESENT.then(context::parameters).unwrap_or_default();
-    let Some((_, text)) = parameters.iter().find(|(key, _)| key == name) else {
+    let Some(text) = IS_PRESENT.then(|| context::parameter(name)).flatten() else {
         return Ok(None);
     };
     let invalid = |error| format!("the parameter -D {name}={text} is not valid: {error}");

@@ -35,13 +35,14 @@ impl Job {
 
     /// Names the output's columns. By default a struct's have the names of its fields, and others
     /// are `key` and `value`, with numbers where there are several.
+    #[track_caller]
     pub fn columns<const N: usize>(mut self, names: [&str; N]) -> Self {
         for role in self.last_step().last_roles() {
             let columns = &mut role.plan.emits;
+            let found: Vec<_> = columns.iter().map(|column| &column.name).collect();
             assert!(
-                columns.len() == N,
-                "{N} names for {} columns",
-                columns.len()
+                found.len() == N,
+                "`columns` needs one name for each of {found:?}"
             );
             for (column, name) in columns.iter_mut().zip(names) {
                 column.name = name.to_string();

@@ -31,6 +31,7 @@ impl<K: Data, V: Data> Step<K, V> {
     }
 
     /// Gives the latest mapper only the inputs named so, as in `--input PATH#name`.
+    #[track_caller]
     pub fn on_input(mut self, name: &str) -> Self {
         let (input, _) = self
             .roles
@@ -42,6 +43,7 @@ impl<K: Data, V: Data> Step<K, V> {
     }
 
     /// Adds the mappers of `other`, for other inputs. Their rows are shuffled together.
+    #[track_caller]
     pub fn and(mut self, other: Self) -> Self {
         let only_maps = other.roles.shuffle.is_none();
         assert!(only_maps, "shuffle after `and`, not inside it");
@@ -75,6 +77,7 @@ impl<K: Data, V: Data> Step<K, V> {
     /// Shrinks the mappers' output before it is stored. `each` may be given any part of a key's
     /// values, or none, and emits under the same key. A reducer must follow, and a
     /// [`secondary_sort`](Self::secondary_sort) can only come after this.
+    #[track_caller]
     pub fn combine<Q: ?Sized, R: Outcome>(
         mut self,
         each: impl Fn(&Q, &mut Values<V>, &mut Emitter<K, V>) -> R + 'static,
@@ -153,6 +156,7 @@ impl<K: Data, V: Data> Step<K, V> {
     }
 
     /// See [`Job::columns`].
+    #[track_caller]
     pub fn columns<const N: usize>(self, names: [&str; N]) -> Job {
         Job::from(self).columns(names)
     }
@@ -202,6 +206,7 @@ impl<K: Data, V: Data> Step<K, V> {
 impl<G: Data, S: Data, V: Data> Step<(G, S), V> {
     /// Groups on the first half of the key alone. The second half moves to the values, and puts
     /// them in order.
+    #[track_caller]
     pub fn secondary_sort(mut self) -> Step<G, (S, V)> {
         let has_partitioner = self.roles.partitioner.is_some();
         assert!(!has_partitioner, "call `partition` after `secondary_sort`");

@@ -15,14 +15,13 @@ use std::{fs, io};
 
 use clap::Parser;
 use mrwasm_engine::{Engine, Observer, Report};
-use mrwasm_model::{Cancel, ErrorKind, IoContext, Result};
+use mrwasm_model::{Cancel, ErrorKind, IoContext, Limits, Result};
 
 use arguments::{Arguments, Command, Feedback};
 use interrupt::Interrupts;
 use terminal::{Terminal, say};
 
 fn main() -> ExitCode {
-    allocator::return_large_blocks();
     let Err(error) = execute(Arguments::parse().command) else {
         return ExitCode::SUCCESS;
     };
@@ -42,13 +41,13 @@ fn execute(command: Command) -> Result<()> {
     match command {
         Command::Run(run) => {
             let spec = run.spec();
-            watch(&run.feedback, |observer, cancel| {
+            watch(&spec.limits, &run.feedback, |observer, cancel| {
                 engine.run(&spec, observer, cancel)
             })
         }
         Command::Pipeline(pipeline) => {
             let spec = pipeline.spec();
-            watch(&pipeline.feedback, |observer, cancel| {
+            watch(&spec.limits, &pipeline.feedback, |observer, cancel| {
                 engine.run_pipeline(&spec, observer, cancel)
             })
         }
@@ -61,9 +60,11 @@ fn execute(command: Command) -> Result<()> {
 
 /// Runs `work` with progress bars and Ctrl-C, and then tells how it went.
 fn watch(
+    limits: &Limits,
     feedback: &Feedback,
     work: impl FnOnce(Arc<dyn Observer>, &Cancel) -> Result<Report>,
 ) -> Result<()> {
+    allocator::return_large_blocks(limits.memory);
     let interrupts = Interrupts::watch()?;
     let outcome = work(Arc::new(Terminal::new(feedback.quiet)), &interrupts.cancel);
     if outcome.is_err() {

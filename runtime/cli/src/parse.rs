@@ -13,9 +13,15 @@ pub(crate) fn input() -> impl TypedValueParser<Value = InputSpec> {
 pub(crate) fn new_file() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         let folder = Path::new(".").join(path.parent().unwrap_or(&path));
-        match folder.is_dir() && !path.is_dir() {
-            true => Ok(path),
-            false => Err("it must name a file in a folder that exists"),
+        let is_file = path
+            .symlink_metadata()
+            .is_ok_and(|it| it.is_file() && it.len() > 0);
+        if !folder.is_dir() || path.is_dir() {
+            Err("it must name a file in a folder that exists")
+        } else if is_file && path.extension().is_none_or(|it| it != "json") {
+            Err("that file exists, and only one whose name ends in .json is replaced")
+        } else {
+            Ok(path)
         }
     })
 }

@@ -6,7 +6,7 @@ use mrwasm_model::{Counter, Size};
 
 use crate::terminal::say;
 
-/// Even when `quiet`, it tells of records that are missing from the output.
+/// Even when `quiet`, it tells of what may have made the output other than the user expects.
 pub(crate) fn print(report: &Report, quiet: bool) {
     for (index, job) in report.jobs.iter().enumerate() {
         let has_later_round = report
@@ -22,6 +22,18 @@ pub(crate) fn print(report: &Report, quiet: bool) {
                 "{}: {skipped} set aside in {}",
                 job.name,
                 file.display()
+            ));
+        }
+    }
+    // A pipeline's -D goes to every job, and is for whichever wants it.
+    for key in &report.jobs[0].unread_parameters {
+        if report
+            .jobs
+            .iter()
+            .all(|job| job.unread_parameters.contains(key))
+        {
+            say(&format!(
+                "warning: nothing asked for the parameter {key}. Is it misspelt?"
             ));
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mrwasm_io::{Input, InputFile, LineFormat};
 use mrwasm_model::{Cancel, Counter, Error, JobSpec, Kind, MIB, Result, Size, signature};
-use mrwasm_sandbox::{Environment, Log, Sampler, Sandbox};
+use mrwasm_sandbox::{Environment, Log, Parameters, Sampler, Sandbox};
 use mrwasm_shuffle::Spool;
 use parking_lot::Mutex;
 
@@ -80,7 +80,7 @@ impl Run<'_> {
         let (limits, observer) = (&self.resources.limits, self.observer.clone());
         let holds_two_records = (2 * limits.max_record_size.0 + 16 * MIB).max(128 * MIB);
         Arc::new(Environment {
-            parameters: spec.parameters.clone(),
+            parameters: Parameters::new(&spec.parameters),
             side_files: side_files.map(PathBuf::from),
             budget: self.resources.budget.clone(),
             guest_memory: limits.guest_memory,
@@ -242,6 +242,7 @@ impl<'a> Job<'a> {
         report.name = self.name.clone();
         report.input_bytes = report.steps[0].counters.get(Counter::BytesRead);
         report.input_records = report.steps[0].counters.get(Counter::MapInputRecords);
+        report.unread_parameters = self.environment.parameters.unread();
         report.skipped_records = report.counters.skipped();
         Ok(finished)
     }

@@ -30,6 +30,8 @@ pub struct JobReport {
     pub output_folder: Option<PathBuf>,
     pub skipped_records: u64,
     pub bad_records_file: Option<PathBuf>,
+    /// Those that the job never asked for.
+    pub unread_parameters: Vec<String>,
     /// Totals over the steps.
     pub counters: Counters,
     pub steps: Vec<StepReport>,

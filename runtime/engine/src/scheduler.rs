@@ -17,6 +17,8 @@ pub(crate) struct Task<W> {
     pub work: W,
     /// What earlier attempts found out about its records.
     pub suspects: Suspects,
+    /// How much of it the user has been shown as done.
+    pub bytes_shown: u64,
     failures: u32,
 }
 
@@ -27,6 +29,11 @@ pub(crate) trait Worker {
 
     /// An error of kind `Crashed` asks for another attempt, with the task's updated suspects.
     fn run(&mut self, task: &mut Task<Self::Work>) -> Result<()>;
+
+    /// Frees what memory a task holds while it waits for another attempt.
+    fn shelve(_work: &mut Self::Work, _resources: &Resources) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether the next task may add to the results so far, rather than follow a commit.
     fn can_span_tasks(&self) -> bool {
@@ -123,7 +130,14 @@ impl Scheduler<'_> {
         loop {
             let mut uncommitted = Vec::new();
             let was_alone = shared.state.lock().workers == 1;
-            let outcome = self.work(shared, new_worker, &mut uncommitted);
+            let mut outcome = self.work(shared, new_worker, &mut uncommitted);
+            if outcome
+                .as_ref()
+                .is_err_and(|it| it.kind() == ErrorKind::OutOfMemory)
+            {
+                let shelve = |task: &mut Task<_>| W::shelve(&mut task.work, self.resources);
+                outcome = uncommitted.iter_mut().try_for_each(shelve).and(outcome);
+            }
             let mut state = shared.state.lock();
             let carry_on = match outcome {
                 Ok(()) => !state.to_repeat.is_empty(),
@@ -202,6 +216,7 @@ impl Scheduler<'_> {
             id: *next_id - 1,
             work,
             suspects: Suspects::default(),
+            bytes_shown: 0,
             failures: 0,
         }))
     }

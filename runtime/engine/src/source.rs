@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use mrwasm_io::{Input, Origin, Split, SplitReader, Splits, default_split_size};
+use mrwasm_io::{Input, Origin, Records, Split, SplitReader, Splits, default_split_size};
 use mrwasm_model::{Batch, Result, Size};
 use mrwasm_sandbox::RecordsOrigin;
-use mrwasm_shuffle::{Table, TableReader};
+use mrwasm_shuffle::{Scratch, Table, TableReader, TableWriter};
 
 /// One of a step's inputs, and the index of the mapper that reads it.
 #[derive(Clone)]
@@ -46,6 +46,8 @@ pub(crate) struct MapWork {
 
 enum Slice {
     Lines(Split),
+    /// A piece of a stream that had to leave memory: packed batches, their origins, and its size.
+    Shelved(Table, Vec<Origin>, u64),
     Rows(Rows, Range<u64>),
 }
 
@@ -80,6 +82,7 @@ impl MapWork {
     pub(crate) fn bytes(&self) -> u64 {
         match &self.slice {
             Slice::Lines(split) => split.bytes(),
+            Slice::Shelved(.., bytes) => *bytes,
             Slice::Rows(Rows { table, .. }, rows) => {
                 let up_to =
                     |row| (table.bytes() as u128 * row as u128 / table.rows() as u128) as u64;
@@ -92,13 +95,34 @@ impl MapWork {
     pub(crate) fn held_bytes(&self) -> usize {
         match &self.slice {
             Slice::Lines(split) => split.held_bytes(),
-            Slice::Rows(..) => 0,
+            Slice::Shelved(..) | Slice::Rows(..) => 0,
         }
+    }
+
+    pub(crate) fn move_to_disk(&mut self, scratch: &Arc<Scratch>) -> Result<()> {
+        let Slice::Lines(split) = &self.slice else {
+            return Ok(());
+        };
+        if split.held_bytes() == 0 {
+            return Ok(());
+        }
+        let (mut table, mut origins) = (TableWriter::new(scratch)?, Vec::new());
+        let mut reader = split.read();
+        while let Some(Records { batch, origin }) = reader.next_records()?.map(Records::pack) {
+            table.write(&batch)?;
+            origins.push(origin);
+        }
+        let table = table.finish(&Records::packed_fields(), 0)?;
+        self.slice = Slice::Shelved(table, origins, split.bytes());
+        Ok(())
     }
 
     pub(crate) fn read(&self) -> MapReader<'_> {
         match &self.slice {
             Slice::Lines(split) => MapReader::Lines(Box::new(split.read())),
+            Slice::Shelved(table, origins, _) => {
+                MapReader::Shelved(table.read(0..table.rows()), origins.iter())
+            }
             Slice::Rows(rows, range) => MapReader::Rows(&rows.name, rows.table.read(range.clone())),
         }
     }
@@ -106,15 +130,18 @@ impl MapWork {
 
 pub(crate) enum MapReader<'a> {
     Lines(Box<SplitReader<'a>>),
+    Shelved(TableReader<'a>, std::slice::Iter<'a, Origin>),
     Rows(&'a Arc<str>, TableReader<'a>),
 }
 
 impl MapReader<'_> {
     pub(crate) fn next_batch(&mut self) -> Result<Option<(Batch, Place)>> {
+        let placed = |records: Records| (records.batch, Place::Lines(records.origin));
         Ok(match self {
-            MapReader::Lines(split) => {
-                let records = split.next_records()?;
-                records.map(|records| (records.batch, Place::Lines(records.origin)))
+            MapReader::Lines(split) => split.next_records()?.map(placed),
+            MapReader::Shelved(table, origins) => {
+                let packed = table.next_batch()?.zip(origins.next().cloned());
+                packed.map(|(batch, origin)| placed(Records { batch, origin }.unpack()))
             }
             MapReader::Rows(name, table) => {
                 let place = Place::Rows(name.clone(), table.position());

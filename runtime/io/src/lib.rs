@@ -10,4 +10,4 @@ pub use input::{Input, InputFile, LineFormat, Origin, Records, Split, SplitReade
 pub use input::{default_split_size, list};
 pub use locked_folder::LockedFolder;
 pub use output::{Folder, FolderSplitter, OutputCheck, Renderer, row_as_json};
-pub use pipe::widen_pipe;
+pub use pipe::{widen_pipe, write_patiently};

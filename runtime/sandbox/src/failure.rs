@@ -6,6 +6,7 @@ use wasmtime_wasi::I32Exit;
 
 const MAX_MESSAGE_CHARS: usize = 4000;
 const MAX_FRAMES: usize = 10;
+const UNNAMED: &str = "function ";
 
 /// An error in the guest's own words.
 pub(crate) fn crashed(message: &str) -> Error {
@@ -29,6 +30,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 pub(crate) fn one_line(text: &str) -> String {
+    let text = &text[..text.floor_char_boundary(MAX_MESSAGE_CHARS)];
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
@@ -86,9 +88,10 @@ fn describe_trap(trap: &Trap) -> String {
 fn show(backtrace: &WasmBacktrace) -> String {
     let mut calls: Vec<_> = backtrace.frames().iter().flat_map(calls_in).collect();
     calls.retain(|call| !call.is_plumbing());
-    if calls.iter().any(|call| call.source.is_some()) {
-        calls.retain(|call| call.source.is_some());
-    }
+    // Adapters between the guest and the host have neither source lines nor names.
+    let detail = |call: &Call| (call.source.is_some(), !call.function.starts_with(UNNAMED));
+    let best = calls.iter().map(detail).max();
+    calls.retain(|call| Some(detail(call)) == best);
     calls.dedup();
     let line = |Call { function, source }: &Call| {
         let source = source
@@ -114,7 +117,7 @@ pub(crate) fn calls_in(frame: &FrameInfo) -> Vec<Call> {
     let name = |raw: Option<&str>| match raw.map(|it| (it, rustc_demangle::try_demangle(it))) {
         Some((_, Ok(demangled))) => format!("{demangled:#}"),
         Some((plain, Err(_))) => plain.split('<').next().unwrap_or(plain).to_string(),
-        None => format!("function {}", frame.func_index()),
+        None => format!("{UNNAMED}{}", frame.func_index()),
     };
     let call = |symbol: Option<&FrameSymbol>| {
         let source = symbol.and_then(|it| it.file().zip(it.line()));

@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +15,7 @@ use crate::imports::Running;
 use crate::limiter::Limiter;
 use crate::log::GuestLog;
 use crate::watchdog::Watchdog;
-use crate::{Channel, Log, Program, convert, failure};
+use crate::{Channel, Log, Parameters, Program, convert, failure};
 
 const MAX_HANDLES: usize = 10_000;
 const MAX_RANDOM_BYTES: u64 = 16 * MIB as u64;
@@ -26,7 +25,7 @@ pub type Sampler = dyn Fn(Vec<String>) + Send + Sync;
 
 /// What all of a job's guests are given, and held to.
 pub struct Environment {
-    pub parameters: BTreeMap<String, String>,
+    pub parameters: Parameters,
     /// The one folder that guests can see, read-only: as `/cache` and as their working folder.
     pub side_files: Option<PathBuf>,
     pub budget: Arc<Budget>,

@@ -138,8 +138,12 @@ impl output::Host for State {
 }
 
 impl context::Host for State {
+    fn parameter(&mut self, key: String) -> wasmtime::Result<Option<String>> {
+        Ok(self.environment.parameters.get(&key))
+    }
+
     fn parameters(&mut self) -> wasmtime::Result<Vec<(String, String)>> {
-        Ok(self.environment.parameters.clone().into_iter().collect())
+        Ok(self.environment.parameters.all())
     }
 
     fn count(&mut self, name: String, amount: i64) -> wasmtime::Result<()> {

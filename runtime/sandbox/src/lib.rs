@@ -14,11 +14,13 @@ mod guest;
 mod imports;
 mod limiter;
 mod log;
+mod parameters;
 mod program;
 mod watchdog;
 
 pub use channel::{Channel, RecordsOrigin};
 pub use guest::{Environment, Guest, Pass, Sampler};
 pub use log::{Log, LogSink};
+pub use parameters::Parameters;
 pub use program::{Export, Program, Sandbox, THREAD_STACK_BYTES};
 pub use watchdog::TICK;

@@ -1,8 +1,9 @@
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
+use std::slice;
 
 use bytemuck::Pod;
-use memmap2::{MmapMut, MmapOptions, UncheckedAdvice};
+use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 use mrwasm_model::{Error, ErrorKind, KIB, MIB, Result, Size};
 
 const PAGE: usize = 4 * KIB;
@@ -14,7 +15,7 @@ const HUGE_PAGE: usize = 2 * MIB;
 /// dropped, so the budget's figures are the process's. Large ones use huge pages, which makes
 /// both filling them and random access several times cheaper.
 pub(crate) struct Region<T> {
-    map: MmapMut,
+    map: MmapRaw,
     len: usize,
     /// The bytes at the start that are in small pages; the rest are in huge ones.
     small_page_bytes: usize,
@@ -64,6 +65,7 @@ impl<T: Pod> Region<T> {
                     format!("the system refused {size} of memory: {error}. Lower --memory.");
                 Error::new(ErrorKind::OutOfMemory, message)
             })?;
+        let map = MmapRaw::from(map);
         let small_page_bytes = small_page_bytes.min(bytes);
         #[cfg(target_os = "linux")]
         {
@@ -78,6 +80,17 @@ impl<T: Pod> Region<T> {
             small_page_bytes,
             item: PhantomData,
         })
+    }
+
+    /// Borrows these items alone, so that others can be [released](Self::release) meanwhile.
+    #[inline]
+    pub(crate) fn slice(&self, items: Range<usize>) -> &[T] {
+        assert!(items.start <= items.end && items.end <= self.len);
+        // SAFETY: the mapping is page-aligned, private and has room for `len` items, and any
+        // bytes are a valid `Pod`.
+        unsafe {
+            slice::from_raw_parts(self.map.as_ptr().cast::<T>().add(items.start), items.len())
+        }
     }
 
     /// The memory in use once the first `touched` items have been written.
@@ -112,13 +125,14 @@ impl<T: Pod> Deref for Region<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.map[..self.len * size_of::<T>()])
+        self.slice(0..self.len)
     }
 }
 
 impl<T: Pod> DerefMut for Region<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.map[..self.len * size_of::<T>()])
+        // SAFETY: as in `slice`, and the borrow is exclusive.
+        unsafe { slice::from_raw_parts_mut(self.map.as_mut_ptr().cast(), self.len) }
     }
 }

@@ -6,7 +6,7 @@ use mrwasm_model::{Budget, Cancel, Reclaim, Result};
 use parking_lot::Mutex;
 
 use crate::record::Records;
-use crate::run::{Cursor, Run, RunWriter};
+use crate::run::{COPIES_WHILE_WRITING, Cursor, Run, RunWriter};
 use crate::sort::SortedBuffer;
 use crate::{Layout, Merge, Scratch};
 
@@ -78,9 +78,17 @@ impl RunStore {
         self.spilled_records.load(Relaxed)
     }
 
-    /// Takes every run, first spilling enough that `room` bytes of the budget are free. Runs that
+    /// Takes every run, first spilling enough that `room` bytes of the budget are free,
+    /// beyond what long records need. Runs that
     /// are being merged can no longer be moved.
     pub fn merge(&self, room: usize) -> Result<Merge<'_>> {
+        let largest = self
+            .runs
+            .lock()
+            .values()
+            .map(|run| run.sizes.largest_block)
+            .max();
+        let room = room.saturating_add(2 * COPIES_WHILE_WRITING * largest.unwrap_or(0));
         while self.budget.free() < room && self.reclaim()? {}
         let runs = std::mem::take(&mut *self.runs.lock());
         Ok(Merge::new(self, runs.into_values().collect()))

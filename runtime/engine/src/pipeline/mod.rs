@@ -16,6 +16,7 @@ use mrwasm_sandbox::THREAD_STACK_BYTES;
 use crate::job::{InputData, Run};
 use crate::output::list_files;
 use crate::report::JobReport;
+use crate::sink::Destination;
 use graph::{Graph, Node};
 use node::{Done, Scope};
 
@@ -60,12 +61,34 @@ pub(crate) fn run(run: Run<'_>, spec: &PipelineSpec) -> Result<Vec<JobReport>> {
         }
     }
     run.cancel.check()?;
+    destinations.iter().try_for_each(Destination::check)?;
     destinations.into_iter().try_for_each(|it| it.commit())?;
     Ok(reports)
 }
 
 fn in_job(node: &Node, error: Error) -> Error {
-    error.at(format_args!("in the job {}", node.name))
+    const ALSO_KEYS: [&str; 6] = [
+        "--skip-bad-records",
+        "--encoding",
+        "--delimiter",
+        "--reducers",
+        "--folder-by",
+        "--step",
+    ];
+    let error = error.at(format_args!("in the job {}", node.name));
+    match ALSO_KEYS
+        .iter()
+        .find(|flag| error.to_string().contains(*flag))
+    {
+        Some(flag) => {
+            let key = flag[2..].replace('-', "_");
+            Error::new(
+                error.kind(),
+                format!("{error} In a pipeline, {flag} is the job's key `{key}`."),
+            )
+        }
+        None => error,
+    }
 }
 
 /// Finds the inputs' files, and checks them and the outputs against each other.

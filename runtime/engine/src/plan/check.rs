@@ -212,9 +212,10 @@ fn check_shuffle(shuffle: &Shuffle, fields: &[Field]) -> Result<()> {
     let values = &fields[keys..];
     ensure(folds.len() == values.len(), || {
         format!(
-            "it has {} folds for the values {}.",
+            "it needs one fold for each value column, but has {} for the columns {}, of which \
+             the key takes {keys}. Make the mapper and the folds agree.",
             folds.len(),
-            signature(values)
+            signature(fields)
         )
     })?;
     for (&fold, field) in folds.iter().zip(values) {

@@ -149,7 +149,7 @@ impl Planner<'_> {
         let described = Guest::new(&program, self.environment, "describe")
             .and_then(|mut guest| guest.describe(&lines));
         let mut steps = described.map_err(|error| match error.kind() {
-            ErrorKind::Cancelled => error,
+            ErrorKind::Cancelled | ErrorKind::OutOfMemory => error,
             ErrorKind::Crashed | ErrorKind::Usage => {
                 error.at(path.display()).with_kind(ErrorKind::Usage)
             }

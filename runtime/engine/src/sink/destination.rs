@@ -37,7 +37,7 @@ impl Destination {
     ) -> Result<()> {
         match self {
             Self::Folder(output) => output.append(folder, reduced, part, bytes),
-            Self::Stdout(stdout) => stdout.write_all(bytes).cannot_write(
+            Self::Stdout(stdout) => mrwasm_io::write_patiently(stdout, bytes).cannot_write(
                 || "to stdout".to_string(),
                 "Free some space, or send the output to another disk.",
             ),
@@ -59,6 +59,13 @@ impl Destination {
     pub(crate) fn prepare(&mut self) -> Result<()> {
         match self {
             Self::Folder(output) => output.prepare(),
+            Self::Stdout(_) => Ok(()),
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match self {
+            Self::Folder(output) => output.check(),
             Self::Stdout(_) => Ok(()),
         }
     }

@@ -18,6 +18,9 @@ use crate::resources::Resources;
 /// More than this of one task's output waits on disk.
 const MAX_PIECE_BYTES: usize = 128 * MIB;
 
+/// What a batch could come to at worst. It seldom comes near, and the budget is checked after each.
+const MAX_RENDERED_AT_ONCE: usize = 8 * MIB;
+
 pub(crate) struct FileSink {
     main: Renderer,
     named: Vec<(String, Renderer)>,
@@ -241,7 +244,20 @@ struct FilePiece<'a> {
 
 impl Piece for FilePiece<'_> {
     fn write(&mut self, output: Option<usize>, batch: &Batch) -> Result<()> {
-        let (sink, piece) = (self.sink, &mut self.rendered);
+        let sink = self.sink;
+        let renderer = output.map_or(&sink.main, |index| &sink.named[index].1);
+        let beyond_allowance = renderer
+            .bytes_at_most(batch)
+            .saturating_sub(MAX_RENDERED_AT_ONCE);
+        if beyond_allowance > 0 && batch.rows() > 1 {
+            let half = batch.rows() / 2;
+            self.write(output, &batch.select(0..half))?;
+            return self.write(output, &batch.select(half..batch.rows()));
+        }
+        let _reservation = sink
+            .budget
+            .reserve("a long row of output", beyond_allowance)?;
+        let piece = &mut self.rendered;
         match (output.map(|index| &sink.named[index]), &sink.splitter) {
             (Some((name, renderer)), _) => piece.add(name, renderer, batch)?,
             (None, None) => piece.add("", &sink.main, batch)?,

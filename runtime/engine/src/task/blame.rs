@@ -23,6 +23,7 @@ pub(super) enum Culprit {
 pub(super) struct Inquiry<'a, E> {
     pub step: &'a StepRun<'a>,
     pub role: Culprit,
+    pub is_independent: bool,
     pub evidence: E,
     pub suspects: &'a mut Suspects,
 }
@@ -48,6 +49,9 @@ impl<E: Evidence> Inquiry<'_, E> {
             Err(error) => Err(self.follow_up(error, trail.position, bad)?),
             Ok(()) => match self.suspects.expected.take() {
                 Some(crash) => Err(self.blame(self.suspects.one_by_one.clone(), crash)?),
+                None if std::mem::take(&mut self.suspects.search_from) > 0 => {
+                    Err(Error::new(ErrorKind::Crashed, "the search is over"))
+                }
                 None => self.set_aside(&bad),
             },
         }
@@ -65,8 +69,12 @@ impl<E: Evidence> Inquiry<'_, E> {
             Position::Finishing => return Ok(self.failure("after its last record", error)),
         };
         let suspects = &mut *self.suspects;
+        // What came before cannot matter to an independent guest, so the search need not repeat it.
+        if error.kind() == ErrorKind::Crashed && self.is_independent {
+            suspects.search_from = held.start;
+        }
         match error.kind() {
-            ErrorKind::Crashed if held.end - held.start == 1 => {
+            ErrorKind::Crashed if suspects.one_by_one.contains(&held.start) => {
                 suspects.expected = None;
                 suspects.one_by_one.start = held.end;
                 suspects.skipped.insert(held.start, error.to_string());

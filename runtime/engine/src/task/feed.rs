@@ -5,12 +5,18 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use mrwasm_model::{Batch, Error, Groups, Result};
+use mrwasm_model::{Batch, Budget, Error, Groups, Reservation, Result};
+
+/// An entry in a map, and the allocator's share of its message.
+const REJECTION_BYTES: usize = 80;
 
 /// What earlier attempts found out. Records, or groups, are numbered from the start of the task.
 #[derive(Default)]
 pub(crate) struct Suspects {
+    /// If not zero, the attempt only looks for more bad records, and starts at this one.
+    pub(super) search_from: u64,
     pub(super) one_by_one: Range<u64>,
     /// The failure that `one_by_one` should bring about again.
     pub(super) expected: Option<Error>,
@@ -21,7 +27,7 @@ pub(crate) struct Suspects {
 impl Suspects {
     /// Where a batch that starts at `start` must end, at `end` or before.
     fn run_end(&self, start: u64, end: u64) -> u64 {
-        if self.one_by_one.contains(&start) {
+        if self.one_by_one.contains(&start) && !self.skipped.contains_key(&start) {
             return start + 1;
         }
         let next_skipped = self
@@ -122,32 +128,36 @@ pub(super) struct Feed<'a, U> {
 }
 
 /// What is known about an attempt when it ends.
-#[derive(Default)]
 pub(super) struct Trail {
     pub position: Position,
     /// What the guest rejected, with its reasons.
     pub rejected: BTreeMap<u64, String>,
     /// The error that stopped the guest was the host's, and is complete as it is.
     pub host_failed: bool,
+    reservation: Reservation,
 }
 
-#[derive(Default, Clone)]
+#[derive(Clone)]
 pub(super) enum Position {
-    #[default]
     SettingUp,
     Holding(Range<u64>),
     Finishing,
 }
 
 impl<'a, U: Divisible> Feed<'a, U> {
-    pub(super) fn new(suspects: &'a Suspects, allowed: u64) -> Self {
+    pub(super) fn new(suspects: &'a Suspects, allowed: u64, budget: &Arc<Budget>) -> Self {
         Self {
             allowed,
             suspects,
             numbering: Numbering::default(),
             batch: 0..0,
             rest: None,
-            trail: Trail::default(),
+            trail: Trail {
+                position: Position::SettingUp,
+                rejected: BTreeMap::new(),
+                host_failed: false,
+                reservation: budget.holder("the list of a task's bad records"),
+            },
         }
     }
 
@@ -164,11 +174,13 @@ impl<'a, U: Divisible> Feed<'a, U> {
                 return Ok(None);
             };
             self.batch = self.numbering.number(&batch);
-            if self.suspects.run_end(self.batch.start, self.batch.end) == self.batch.end {
+            let start = self.batch.start.max(self.suspects.search_from);
+            let run_end = self.suspects.run_end(start, self.batch.end);
+            if (start..run_end) == self.batch {
                 self.trail.position = Position::Holding(self.batch.clone());
                 return Ok(Some(batch));
             }
-            self.rest = Some((batch, self.batch.start));
+            self.rest = Some((batch, start));
         }
     }
 
@@ -200,6 +212,11 @@ impl<'a, U: Divisible> Feed<'a, U> {
             )));
         }
         let number = self.batch.start + (self.held().start + position) as u64;
+        let reserved = self
+            .trail
+            .reservation
+            .grow(REJECTION_BYTES + message.capacity());
+        self.on_host(reserved)?;
         self.trail.rejected.insert(number, message);
         match (self.trail.rejected.len() + self.suspects.skipped.len()) as u64 > self.allowed {
             true => Err(Error::failed("too many bad records")),

@@ -6,9 +6,11 @@ use super::WORKER_BYTES;
 use super::blame::{Culprit, Inquiry};
 use super::evidence::RecordEvidence;
 use super::feed::Feed;
+use super::meter::Meter;
 use super::shuffle_input::ShuffleInput;
 use crate::Progress;
 use crate::ledger::Ledger;
+use crate::resources::Resources;
 use crate::scheduler::{Appetite, Task, Worker};
 use crate::sink::{Piece, Sink};
 use crate::source::{MapReader, MapWork, Place};
@@ -89,7 +91,12 @@ impl Worker for MapWorker<'_> {
 
         let mut channel = MapChannel {
             reader: work.read(),
-            feed: Feed::new(&task.suspects, step.job.skips_left()),
+            feed: Feed::new(
+                &task.suspects,
+                step.job.skips_left(),
+                &step.job.resources.budget,
+            ),
+            meter: Meter::new(self.progress, work.bytes(), &mut task.bytes_shown),
             place: None,
             outlet: &mut self.outlet,
             counters: &mut self.uncommitted.counters,
@@ -109,6 +116,7 @@ impl Worker for MapWorker<'_> {
         let inquiry = Inquiry {
             step,
             role: Culprit::Mapper,
+            is_independent: role.independent,
             evidence: RecordEvidence {
                 work,
                 fields: &role.takes,
@@ -125,8 +133,11 @@ impl Worker for MapWorker<'_> {
         ledger.counters.add(Counter::MapInputRecords, records);
         ledger.counters.add(Counter::BytesRead, work.bytes());
         self.held_bytes += work.held_bytes();
-        self.progress.advance(work.bytes());
         Ok(())
+    }
+
+    fn shelve(work: &mut MapWork, resources: &Resources) -> Result<()> {
+        work.move_to_disk(&resources.scratch)
     }
 
     fn can_span_tasks(&self) -> bool {
@@ -159,6 +170,7 @@ impl Worker for MapWorker<'_> {
 struct MapChannel<'t, 'a> {
     reader: MapReader<'t>,
     feed: Feed<'t, Batch>,
+    meter: Meter<'t>,
     place: Option<Place>,
     outlet: &'t mut Outlet<'a>,
     counters: &'t mut Counters,
@@ -169,6 +181,7 @@ impl Channel for MapChannel<'_, '_> {
         self.feed.next(|| {
             let batch;
             (batch, self.place) = self.reader.next_batch()?.unzip();
+            self.meter.add(batch.as_ref().map(Batch::value_bytes));
             Ok(batch)
         })
     }

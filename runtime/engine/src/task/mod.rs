@@ -5,6 +5,7 @@ mod compact;
 mod evidence;
 mod feed;
 mod map;
+mod meter;
 mod reduce;
 mod shuffle_input;
 

@@ -6,6 +6,7 @@ use super::WORKER_BYTES;
 use super::blame::{Culprit, Inquiry};
 use super::evidence::KeyEvidence;
 use super::feed::Feed;
+use super::meter::Meter;
 use crate::Progress;
 use crate::ledger::Ledger;
 use crate::plan::Bound;
@@ -47,19 +48,18 @@ impl<'a> ReduceWorker<'a> {
         })
     }
 
-    fn copy(&self, range: &KeyRange, piece: &mut dyn Piece) -> Result<Ledger> {
+    fn copy(&self, task: &mut Task<KeyRange>, piece: &mut dyn Piece) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        let mut rows = self.merge.read(range)?;
+        let mut meter = Meter::new(self.progress, task.work.bytes, &mut task.bytes_shown);
+        let mut rows = self.merge.read(&task.work)?;
         while let Some(batch) = rows.next_batch()? {
             self.step.job.cancel().check()?;
-            ledger
-                .counters
-                .add(Counter::ReduceInputRecords, batch.rows() as u64);
-            ledger
-                .counters
-                .add(Counter::ReduceOutputRecords, batch.rows() as u64);
+            for counter in [Counter::ReduceInputRecords, Counter::ReduceOutputRecords] {
+                ledger.counters.add(counter, batch.rows() as u64);
+            }
             piece.write(None, &batch)?;
         }
+        meter.add(None);
         note_groups(&*rows, &mut ledger);
         Ok(ledger)
     }
@@ -75,7 +75,12 @@ impl<'a> ReduceWorker<'a> {
         let mut rows = self.merge.read(range)?;
         let mut channel = ReduceChannel {
             rows: &mut *rows,
-            feed: Feed::new(&task.suspects, step.job.skips_left()),
+            feed: Feed::new(
+                &task.suspects,
+                step.job.skips_left(),
+                &step.job.resources.budget,
+            ),
+            meter: Meter::new(self.progress, range.bytes, &mut task.bytes_shown),
             piece,
             counters: &mut ledger.counters,
         };
@@ -98,6 +103,7 @@ impl<'a> ReduceWorker<'a> {
         let inquiry = Inquiry {
             step,
             role: Culprit::Reducer,
+            is_independent: reducer.role.independent,
             evidence: KeyEvidence {
                 open,
                 fields: &reducer.role.takes,
@@ -130,11 +136,10 @@ impl Worker for ReduceWorker<'_> {
         let mut piece = self.sink.start_piece(task.id, part);
         let mut ledger = match &self.step.plan.reducer {
             Some(reducer) => self.reduce(reducer, task, &mut *piece)?,
-            None => self.copy(&task.work, &mut *piece)?,
+            None => self.copy(task, &mut *piece)?,
         };
         ledger.counters.add(Counter::ReduceShuffleBytes, bytes);
         ledger.part_bytes.insert(part, bytes);
-        self.progress.advance(bytes);
         self.uncommitted = Some((piece, ledger));
         Ok(())
     }
@@ -153,6 +158,7 @@ impl Worker for ReduceWorker<'_> {
 struct ReduceChannel<'t> {
     rows: &'t mut dyn SortedRows,
     feed: Feed<'t, Groups>,
+    meter: Meter<'t>,
     piece: &'t mut dyn Piece,
     counters: &'t mut Counters,
 }
@@ -163,6 +169,11 @@ impl Channel for ReduceChannel<'_> {
             let groups = self.rows.next_groups()?;
             let rows = groups.as_ref().map_or(0, Groups::rows);
             self.counters.add(Counter::ReduceInputRecords, rows as u64);
+            self.meter.add(
+                groups
+                    .as_ref()
+                    .map(|it| it.keys.bytes() + it.values.bytes()),
+            );
             Ok(groups)
         })
     }

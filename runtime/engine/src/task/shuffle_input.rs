@@ -151,6 +151,7 @@ impl<'a> Combiner<'a> {
             let inquiry = Inquiry {
                 step: store.step,
                 role: Culprit::Combiner,
+                is_independent: self.bound.role.independent,
                 evidence: KeyEvidence {
                     open: || Ok(self.grouper.groups().map(Ok)),
                     fields: &self.bound.role.takes,
@@ -179,7 +180,7 @@ impl<'a> Combiner<'a> {
         ) = (store.step, self.bound);
         let mut channel = CombineChannel {
             groups: &mut self.grouper.groups(),
-            feed: Feed::new(suspects, 0),
+            feed: Feed::new(suspects, 0, &step.job.resources.budget),
             store,
         };
         let guest = step.guest(

@@ -30,11 +30,11 @@ pub(super) fn expand(pattern: &Path) -> Result<Vec<PathBuf>> {
         }
         paths = next;
     }
+    paths.sort();
+    paths.dedup_by(|later, earlier| later.starts_with(earlier));
     for path in paths.iter_mut().filter(|path| **path == Path::new("")) {
         path.push(".");
     }
-    paths.sort();
-    paths.dedup_by(|later, earlier| later.starts_with(earlier));
     Ok(paths)
 }
 

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
-use mrwasm_model::{Batch, Budget, Cancel, Error, IoContext, Result, Size, TextSpec};
+use mrwasm_model::{
+    Batch, Budget, Cancel, Error, Field, IoContext, Kind, Result, Size, TextSpec, Values,
+};
 
 use super::InputFile;
 use super::delimiter::Delimiter;
@@ -76,6 +78,31 @@ fn encoding_named(label: &str) -> Result<&'static Encoding> {
 pub struct Records {
     pub batch: Batch,
     pub origin: Origin,
+}
+
+impl Records {
+    /// Moves all that is large into the batch, as a second column, so that it can be stored.
+    pub fn pack(mut self) -> Self {
+        let starts = std::mem::take(&mut self.origin.starts).into_iter();
+        let starts = Values::Ints(starts.map(i64::from).collect());
+        self.batch.columns.push(starts.into());
+        self
+    }
+
+    pub fn packed_fields() -> [Field; 2] {
+        [
+            Field::new("line", Kind::Bytes),
+            Field::new("start", Kind::Int),
+        ]
+    }
+
+    /// Undoes [`pack`](Self::pack).
+    pub fn unpack(mut self) -> Self {
+        if let Some(Values::Ints(starts)) = self.batch.columns.pop().map(|it| it.values) {
+            self.origin.starts = starts.into_iter().map(|start| start as u32).collect();
+        }
+        self
+    }
 }
 
 #[derive(Clone)]

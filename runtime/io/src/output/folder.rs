@@ -3,7 +3,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use mrwasm_model::{ErrorKind, IoContext, KIB, Result};
+use mrwasm_model::{Error, ErrorKind, IoContext, KIB, Result};
 use walkdir::WalkDir;
 
 use super::existing::{check_replaceable, resolve};
@@ -23,6 +23,8 @@ pub struct Folder {
     target: PathBuf,
     overwrite: bool,
     open_files: HashMap<PathBuf, File>,
+    /// How much has been written to each file.
+    lengths: HashMap<PathBuf, u64>,
     staging: Staging,
 }
 
@@ -32,11 +34,19 @@ impl Folder {
         let staging = Staging::for_target(&target)
             .cannot(|| format!("create the output {}", path.display()))
             .map_err(|error| error.with_kind(ErrorKind::Usage))?;
+        if overwrite && target.exists() && !staging.can_exchange() {
+            return Err(Error::usage(format!(
+                "the file system of {} cannot replace a folder in one step, so --overwrite would \
+                 put the old output at risk. Remove it first, or choose another --output.",
+                path.display()
+            )));
+        }
         Ok(Self {
             shown: path.to_path_buf(),
             target,
             overwrite,
             open_files: HashMap::new(),
+            lengths: HashMap::new(),
             staging,
         })
     }
@@ -64,6 +74,7 @@ impl Folder {
     }
 
     fn append_to(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
+        *self.lengths.entry(name.to_path_buf()).or_default() += bytes.len() as u64;
         let written = self.open(name).and_then(|mut file| {
             file.write_all(bytes)?;
             if bytes.len() >= WORTH_WRITING_BACK {
@@ -93,16 +104,30 @@ impl Folder {
         self.explain(sync_tree(self.staging.path()))
     }
 
+    /// Says whether [`commit`](Self::commit) can go ahead.
+    pub fn check(&self) -> Result<()> {
+        let is_whole = |(name, &len): (&PathBuf, &u64)| {
+            fs::metadata(self.staging.path().join(name)).is_ok_and(|file| file.len() == len)
+        };
+        if !self.lengths.iter().all(is_whole) {
+            return Err(Error::failed(format!(
+                "something removed or changed files in {} while the job was writing them. Run the \
+                 job again, and leave that folder alone while it runs.",
+                self.staging.path().display()
+            )));
+        }
+        check_replaceable(&self.target, &self.shown, self.overwrite)
+    }
+
     /// Publishes a folder that has been [prepared](Self::prepare).
     pub fn commit(self) -> Result<()> {
-        let check = || check_replaceable(&self.target, &self.shown, self.overwrite);
-        check()?;
+        self.check()?;
         let published = self.staging.publish(&self.target, self.overwrite);
         if published
             .as_ref()
             .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
         {
-            check()?;
+            check_replaceable(&self.target, &self.shown, self.overwrite)?;
         }
         self.explain(published)
     }

@@ -13,6 +13,20 @@ impl Renderer {
         Self { format, fields }
     }
 
+    /// The most that [`render`](Self::render) can add for this batch.
+    pub fn bytes_at_most(&self, batch: &Batch) -> usize {
+        const LONGEST_NUMBER: usize = 24;
+        const LONGEST_ESCAPE: usize = r"\u0000".len();
+        let separators = (LONGEST_NUMBER + 6) * self.fields.len() * batch.rows();
+        let names: usize = self.fields.iter().map(|field| field.name.len()).sum();
+        match self.format {
+            OutputFormat::Text => separators + batch.bytes(),
+            OutputFormat::Jsonl => {
+                separators + LONGEST_ESCAPE * (batch.bytes() + names * batch.rows())
+            }
+        }
+    }
+
     pub fn render(&self, batch: &Batch, output: &mut Vec<u8>) -> Result<()> {
         match self.format {
             OutputFormat::Text => {

@@ -23,6 +23,15 @@ impl Staging {
         self.0.path()
     }
 
+    /// False on a file system that is known not to, such as NFS.
+    pub(super) fn can_exchange(&self) -> bool {
+        let [one, other] = ["one", "other"].map(|name| self.path().join(name));
+        let made = fs::create_dir(&one).and(fs::create_dir(&other));
+        let exchanged = renameat_with(CWD, &one, CWD, &other, RenameFlags::EXCHANGE);
+        let _ = (fs::remove_dir(one), fs::remove_dir(other));
+        made.is_err() || exchanged != Err(Errno::INVAL)
+    }
+
     /// Moves the folder to `target` in one step. With `replace`, what was there takes its place
     /// here, and goes when this is dropped.
     pub(super) fn publish(&self, target: &Path, replace: bool) -> io::Result<()> {

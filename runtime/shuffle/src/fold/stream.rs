@@ -58,8 +58,7 @@ impl<'a, S: Records> Folded<'a, S> {
     fn overflow(&self, value_index: usize) -> Error {
         let layout = self.layout;
         Error::failed(format!(
-            "the sum of ({}) for the key {} does not fit in 64 bits. Sum it as a float, or in \
-             a reducer.",
+            "the sum of ({}) for the key {} does not fit in 64 bits. Emit it as a float.",
             layout.fields[layout.key.len() + value_index],
             layout.show(&layout.key, self.record[..self.key_len].into()),
         ))

@@ -68,8 +68,9 @@ impl Blocks {
         let start = offset + HEADER_BYTES as u64;
         let stored_len = match &self.storage {
             Storage::Memory(memory) => {
-                let len = Header::parse(&memory[offset as usize..]).stored_len;
-                *block = Cow::Borrowed(&memory[start as usize..][..len]);
+                let start = start as usize;
+                let len = Header::parse(memory.slice(offset as usize..start)).stored_len;
+                *block = Cow::Borrowed(memory.slice(start..start + len));
                 len
             }
             Storage::Disk(extent) => self.read_from_disk(extent, offset, block.to_mut())?,

@@ -53,6 +53,7 @@ impl Scratch {
             start,
             len: 0,
             unwritten: Vec::new(),
+            is_sealed: false,
         })
     }
 
@@ -77,6 +78,19 @@ pub(crate) struct Extent {
     start: u64,
     len: u64,
     unwritten: Vec<u8>,
+    is_sealed: bool,
+}
+
+/// An attempt that failed gives its file back, to be written over.
+impl Drop for Extent {
+    fn drop(&mut self) {
+        if !self.is_sealed {
+            self.scratch
+                .idle
+                .lock()
+                .push((self.file.clone(), self.start));
+        }
+    }
 }
 
 impl Extent {
@@ -109,7 +123,7 @@ impl Extent {
     /// Ends the extent, and lets another writer go on after it.
     pub(crate) fn seal(&mut self) -> Result<()> {
         self.flush()?;
-        self.unwritten = Vec::new();
+        (self.unwritten, self.is_sealed) = (Vec::new(), true);
         let end = self.start + self.len;
         self.scratch.idle.lock().push((self.file.clone(), end));
         Ok(())

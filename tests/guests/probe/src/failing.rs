@@ -19,6 +19,7 @@ pub fn job(name: &str) -> Option<Job> {
             .reduce(count("reduce-")),
         "picky-partitioner" => map(split).fold(Sum).partition(partition).into(),
         "picky-second-step" => map(split).fold(Sum).then(map(check_row).named("check")),
+        "picky-two-maps" => map(split).then(map(check_row)),
         "picky-set-up" => map_with(
             || Err("no table".into()),
             |(): &(), line, out| split(line, out),

@@ -57,6 +57,7 @@ fn other_job(name: &str) -> Option<Job> {
         "count-set-ups" => map_with(set_up, |(): &(), _: &str, _: &mut Emitter<i64>| {}).into(),
         "bytes" => map(|line: &[u8], out: &mut Emitter<Vec<u8>>| out.emit_row(line)).into(),
         "origins" => map(origin).into(),
+        "named-origins" => map(named_origin).with_output(&NEGATIVE),
         "types" => map(typed).secondary_sort().reduce(keep_typed),
         "signs" => map(by_sign)
             .with_output(&NEGATIVE)
@@ -147,6 +148,11 @@ fn set_up() -> Result {
 fn origin(line: &str, out: &mut Emitter<(String, u64), String>) {
     let (file, offset) = (out.file(), out.offset());
     out.emit((&file, offset), line);
+}
+
+fn named_origin(_: &str, out: &mut Emitter<i64>) {
+    let named = out.to(&NEGATIVE);
+    named.emit(&named.file(), named.offset() as i64);
 }
 
 #[derive(Data)]
