@@ -4,6 +4,7 @@
 //! it. Two codes against the same key order as the keys do, so most matches are one integer
 //! comparison, and no shared prefix is read twice.
 
+use std::arch::asm;
 use std::hint::select_unpredictable;
 
 use mrwasm_model::{Reservation, Result, Span};
@@ -45,6 +46,18 @@ impl Contender {
         }
     }
 
+    /// The lesser and the greater, without a branch that would be mispredicted every second time.
+    #[inline(always)]
+    fn in_order(self, other: Self) -> (Self, Self) {
+        let mut mask = ((other < self) as u64).wrapping_neg();
+        // SAFETY: it is empty. It only keeps the compiler from seeing a choice and branching on it.
+        unsafe {
+            asm!("/* {0} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags))
+        };
+        let swap = (self.0 ^ other.0) & ((mask as u128) << 64 | mask as u128);
+        (Self(self.0 ^ swap), Self(other.0 ^ swap))
+    }
+
     fn as_repeat(self) -> Self {
         Self(self.cursor() as u128)
     }
@@ -70,8 +83,8 @@ impl<'a> Tournament<'a> {
         }
         let mut losers = vec![Contender::ENDED; leaves];
         for node in (1..leaves).rev() {
-            (winners[node], losers[node]) =
-                play(winners[2 * node], winners[2 * node + 1], &cursors);
+            losers[node] = winners[2 * node + 1];
+            winners[node] = play(winners[2 * node], &mut losers[node], &cursors);
         }
         Self {
             cursors,
@@ -82,29 +95,26 @@ impl<'a> Tournament<'a> {
     }
 }
 
-/// Returns the winner, and the loser with its code against the winner.
+/// Returns the winner, and leaves the loser in `node` with its code against the winner.
 #[inline(always)]
-fn play(a: Contender, b: Contender, cursors: &[Cursor<'_>]) -> (Contender, Contender) {
-    let low = Contender(select_unpredictable(a < b, a.0, b.0));
-    let high = Contender(a.0 ^ b.0 ^ low.0);
-    if a.code() == b.code() {
-        return break_tie(low, high, cursors);
+fn play(challenger: Contender, node: &mut Contender, cursors: &[Cursor<'_>]) -> Contender {
+    let is_tie = challenger.code() == node.code();
+    let (first, second) = challenger.in_order(*node);
+    *node = second;
+    if !is_tie || first == Contender::ENDED {
+        first
+    } else if is_last(first.code() as u64) {
+        *node = second.as_repeat();
+        first
+    } else {
+        break_tie(first, node, cursors)
     }
-    (low, high)
 }
 
+/// Compares the rest of the keys. `node` holds the contender from the later run.
 #[inline(never)]
-fn break_tie(
-    first: Contender,
-    second: Contender,
-    cursors: &[Cursor<'_>],
-) -> (Contender, Contender) {
-    if first == Contender::ENDED {
-        return (first, second);
-    }
-    if is_last(first.code() as u64) {
-        return (first, second.as_repeat());
-    }
+fn break_tie(first: Contender, node: &mut Contender, cursors: &[Cursor<'_>]) -> Contender {
+    let second = *node;
     let key_of = |contender: Contender| {
         let record = cursors[contender.cursor()].current();
         record.expect("a contender has a record").key
@@ -113,16 +123,14 @@ fn break_tie(
     let known = first.divergence() * DIGIT_BYTES;
     let shared = known + first_key.skip(known).shared_prefix(second_key.skip(known));
     if shared == first_key.len() && shared == second_key.len() {
-        return (first, second.as_repeat());
+        *node = second.as_repeat();
+        return first;
     }
     let divergence = shared / DIGIT_BYTES + 1;
     let first_loses = Contender::new(first.cursor(), first_key, divergence);
     let second_loses = Contender::new(second.cursor(), second_key, divergence);
-    select_unpredictable(
-        first_loses < second_loses,
-        (first, second_loses),
-        (second, first_loses),
-    )
+    (_, *node) = first_loses.in_order(second_loses);
+    select_unpredictable(node.cursor() == first.cursor(), second, first)
 }
 
 impl Records for Tournament<'_> {
@@ -152,7 +160,7 @@ impl Records for Tournament<'_> {
         let (losers, cursors) = (&mut self.losers[..], &self.cursors[..]);
         let mut node = (losers.len() + index) / 2;
         while node > 0 {
-            (winner, losers[node]) = play(winner, losers[node], cursors);
+            winner = play(winner, &mut losers[node], cursors);
             node /= 2;
         }
         self.winner = winner;
