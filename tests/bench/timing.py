@@ -27,7 +27,9 @@ def time_once(command: Command) -> Timing:
     os.sync()  # So that no run pays for writing back what the one before it left.
     with OUTPUT.open("wb") as output:
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, cwd=FOLDER, env=ENVIRONMENT)
+        process = subprocess.Popen(
+            command, stdout=output, stderr=subprocess.PIPE, cwd=FOLDER, env=ENVIRONMENT
+        )
         assert process.stderr
         errors = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -37,7 +37,7 @@ fn input_far_larger_than_memory() {
 fn too_many_runs_are_merged_in_passes() {
     let text = random_lines(200_000);
     let place = Place::with_input(text.replace('\n', " 1\n"));
-    let (output, report) = run_within(&place, 16, "@probe:sorted-pairs --split-size 8K");
+    let (output, report) = run_within(&place, 16, "@probe:sorted-pairs --split-size 500");
     assert!(output == sorted(&text).replace('\n', "\t1\n"));
     assert_eq!(
         report["jobs"][0]["steps"][0]["phases"][1]["name"],

@@ -1,6 +1,6 @@
 //! Runs one phase's tasks on threads, and decides what a failure leads to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::thread;
 
 use mrwasm_model::{Cancel, Error, ErrorKind, Result};
@@ -22,6 +22,18 @@ pub(crate) struct Task<W> {
     failures: u32,
 }
 
+impl<W> Task<W> {
+    fn new(id: usize, work: W) -> Self {
+        Self {
+            id,
+            work,
+            suspects: Suspects::default(),
+            bytes_shown: 0,
+            failures: 0,
+        }
+    }
+}
+
 /// One thread's state. What it has done counts only once it is committed; on any error the worker
 /// is dropped, and every task since its last commit runs again.
 pub(crate) trait Worker {
@@ -35,8 +47,14 @@ pub(crate) trait Worker {
         Ok(())
     }
 
-    /// Whether the next task may add to the results so far, rather than follow a commit.
-    fn can_span_tasks(&self) -> bool {
+    /// How many of the tasks after this one the same worker should take with it.
+    fn followers(_work: &Self::Work) -> usize {
+        0
+    }
+
+    /// Whether another task may add to the results so far, rather than follow a commit.
+    /// `is_adjacent` says that it is the very next in order.
+    fn can_span_tasks(&self, _is_adjacent: bool) -> bool {
         false
     }
 
@@ -78,6 +96,13 @@ struct Shared<I, W> {
     /// Under a lock of its own, since reading a stream for the next task can take any time.
     fresh: Mutex<(I, usize)>,
     state: Mutex<State<W>>,
+}
+
+/// The tasks that one thread has taken.
+struct Hand<W> {
+    uncommitted: Vec<Task<W>>,
+    /// Not yet started. They follow the last uncommitted one in order.
+    ahead: VecDeque<Task<W>>,
 }
 
 struct State<W> {
@@ -128,20 +153,28 @@ impl Scheduler<'_> {
         new_worker: &impl Fn(Appetite) -> Result<W>,
     ) {
         loop {
-            let mut uncommitted = Vec::new();
+            let mut hand = Hand {
+                uncommitted: Vec::new(),
+                ahead: VecDeque::new(),
+            };
             let was_alone = shared.state.lock().workers == 1;
-            let mut outcome = self.work(shared, new_worker, &mut uncommitted);
+            let mut outcome = self.work(shared, new_worker, &mut hand);
             if outcome
                 .as_ref()
                 .is_err_and(|it| it.kind() == ErrorKind::OutOfMemory)
             {
                 let shelve = |task: &mut Task<_>| W::shelve(&mut task.work, self.resources);
-                outcome = uncommitted.iter_mut().try_for_each(shelve).and(outcome);
+                outcome = hand
+                    .uncommitted
+                    .iter_mut()
+                    .chain(&mut hand.ahead)
+                    .try_for_each(shelve)
+                    .and(outcome);
             }
             let mut state = shared.state.lock();
             let carry_on = match outcome {
                 Ok(()) => !state.to_repeat.is_empty(),
-                Err(error) => self.recover(&mut state, error, uncommitted, was_alone),
+                Err(error) => self.recover(&mut state, error, hand, was_alone),
             };
             if !carry_on {
                 state.workers -= 1;
@@ -155,10 +188,10 @@ impl Scheduler<'_> {
         &self,
         shared: &Shared<impl Iterator<Item = Result<W::Work>>, W::Work>,
         new_worker: &impl Fn(Appetite) -> Result<W>,
-        uncommitted: &mut Vec<Task<W::Work>>,
+        Hand { uncommitted, ahead }: &mut Hand<W::Work>,
     ) -> Result<()> {
         let mut worker = None;
-        while let Some(task) = self.next_task(shared)? {
+        while let Some(task) = self.next_task::<W>(shared, ahead)? {
             let task = uncommitted.push_mut(task);
             let (appetite, all_is_well) = {
                 let mut state = shared.state.lock();
@@ -171,7 +204,7 @@ impl Scheduler<'_> {
             };
             self.resources.on_a_core(|| worker.run(task))?;
             // After one failure more are likely, and each would undo all that is uncommitted.
-            if !(all_is_well && worker.can_span_tasks()) {
+            if !(all_is_well && worker.can_span_tasks(!ahead.is_empty())) {
                 self.commit(shared, worker, uncommitted)?;
             }
         }
@@ -194,31 +227,32 @@ impl Scheduler<'_> {
         })
     }
 
-    fn next_task<W>(
+    fn next_task<W: Worker>(
         &self,
-        shared: &Shared<impl Iterator<Item = Result<W>>, W>,
-    ) -> Result<Option<Task<W>>> {
-        if let Some((_, task)) = shared.state.lock().to_repeat.pop_first() {
-            self.cancel.check()?;
+        shared: &Shared<impl Iterator<Item = Result<W::Work>>, W::Work>,
+        ahead: &mut VecDeque<Task<W::Work>>,
+    ) -> Result<Option<Task<W::Work>>> {
+        self.cancel.check()?;
+        let to_repeat = || Some(shared.state.lock().to_repeat.pop_first()?.1);
+        if let Some(task) = ahead.pop_front().or_else(to_repeat) {
             return Ok(Some(task));
         }
-        let (work, next_id) = &mut *shared.fresh.lock();
+        let (source, next_id) = &mut *shared.fresh.lock();
         self.cancel.check()?;
-        let work = match work.next().transpose() {
-            Ok(Some(work)) => work,
-            Ok(None) => return Ok(None),
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
-            // Before the lock is released, so that nobody reads on from a broken source.
-            Err(error) => return Err(self.fail(&mut shared.state.lock(), error)),
-        };
-        *next_id += 1;
-        Ok(Some(Task {
-            id: *next_id - 1,
-            work,
-            suspects: Suspects::default(),
-            bytes_shown: 0,
-            failures: 0,
-        }))
+        while ahead
+            .front()
+            .is_none_or(|first| ahead.len() <= W::followers(&first.work))
+        {
+            match source.next() {
+                Some(Ok(work)) => ahead.push_back(Task::new(*next_id, work)),
+                None => break,
+                Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
+                // Before the lock is released, so that nobody reads on from a broken source.
+                Some(Err(error)) => return Err(self.fail(&mut shared.state.lock(), error)),
+            }
+            *next_id += 1;
+        }
+        Ok(ahead.pop_front())
     }
 
     /// Returns whether this thread should go on.
@@ -226,11 +260,11 @@ impl Scheduler<'_> {
         &self,
         state: &mut State<W>,
         error: Error,
-        mut undone: Vec<Task<W>>,
+        mut hand: Hand<W>,
         was_alone: bool,
     ) -> bool {
         state.attempts.failed += 1;
-        let carry_on = match (error.kind(), undone.last_mut()) {
+        let carry_on = match (error.kind(), hand.uncommitted.last_mut()) {
             (ErrorKind::Crashed, Some(_)) => true,
             (ErrorKind::Transient, Some(task))
                 if task.failures + 1 < self.resources.limits.attempts =>
@@ -251,9 +285,12 @@ impl Scheduler<'_> {
                 return false;
             }
         };
-        state
-            .to_repeat
-            .extend(undone.into_iter().map(|task| (task.id, task)));
+        state.to_repeat.extend(
+            hand.uncommitted
+                .into_iter()
+                .chain(hand.ahead)
+                .map(|task| (task.id, task)),
+        );
         carry_on
     }
 

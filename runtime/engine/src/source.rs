@@ -41,6 +41,8 @@ pub(crate) fn total_bytes(sources: &[Source]) -> Option<u64> {
 /// One map task's input.
 pub(crate) struct MapWork {
     pub mapper: usize,
+    /// How many of the next tasks are best run by the same worker.
+    pub followers: usize,
     slice: Slice,
 }
 
@@ -65,7 +67,32 @@ pub(crate) fn tasks(
             SourceData::Rows(rows) => Box::new(slice_rows(rows, split_size).map(Ok)),
         };
         let mapper = source.mapper;
-        slices.map(move |slice| slice.map(|slice| MapWork { mapper, slice }))
+        slices.map(move |slice| {
+            slice.map(|slice| MapWork {
+                mapper,
+                followers: 0,
+                slice,
+            })
+        })
+    })
+}
+
+/// Has workers take neighbouring tasks together, so that their rows can share runs and a combiner
+/// although their order matters. Fewer go together towards the end, so that all finish at once.
+pub(crate) fn in_stretches(
+    tasks: impl Iterator<Item = Result<MapWork>>,
+    mut bytes_left: u64,
+    threads: usize,
+) -> impl Iterator<Item = Result<MapWork>> {
+    const MAX_FOLLOWERS: u64 = 15;
+    tasks.map(move |work| {
+        let mut work = work?;
+        bytes_left = bytes_left.saturating_sub(work.bytes());
+        if work.held_bytes() == 0 {
+            let fair_share = bytes_left / (2 * threads as u64);
+            work.followers = MAX_FOLLOWERS.min(fair_share / work.bytes().max(1)) as usize;
+        }
+        Ok(work)
     })
 }
 

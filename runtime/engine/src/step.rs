@@ -78,21 +78,19 @@ impl StepRun<'_> {
     }
 
     fn map(&self, sources: Vec<Source>, output: MapOutput<'_>) -> Result<()> {
-        let tasks = source::tasks(&sources, self.job.spec.split_size);
-        let sink = match output {
-            MapOutput::Direct(sink) => Some(sink),
-            MapOutput::Shuffle(_) => None,
+        let total_bytes = source::total_bytes(&sources);
+        let (sink, bytes_in_stretches) = match output {
+            MapOutput::Direct(sink) => (Some(sink), None),
+            MapOutput::Shuffle(runs) => (None, total_bytes.filter(|_| runs.layout().order_matters)),
         };
-        let attempts = self.phase(
-            "map",
-            source::total_bytes(&sources),
-            sink,
-            |scheduler, progress| {
-                scheduler.run(tasks, |appetite| {
-                    MapWorker::new(self, output, progress, appetite)
-                })
-            },
-        )?;
+        let tasks = source::tasks(&sources, self.job.spec.split_size);
+        let threads = self.job.resources.threads;
+        let tasks = source::in_stretches(tasks, bytes_in_stretches.unwrap_or(0), threads);
+        let attempts = self.phase("map", total_bytes, sink, |scheduler, progress| {
+            scheduler.run(tasks, |appetite| {
+                MapWorker::new(self, output, progress, appetite)
+            })
+        })?;
         self.count(Counter::TotalLaunchedMaps, attempts.launched);
         self.count(Counter::NumFailedMaps, attempts.failed);
         Ok(())

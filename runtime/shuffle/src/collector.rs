@@ -87,11 +87,11 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Whether another task's rows may join those since the last commit. Not if the order of
-    /// tasks shows in the result; nor once several runs have been written.
-    pub fn can_span_tasks(&self) -> bool {
-        !self.sorter.store.layout.order_matters
-            && self.sorter.uncommitted.len() < MAX_UNCOMMITTED_RUNS
+    /// Whether another task's rows may join those since the last commit. If the order of rows
+    /// shows in the result, it must be the very next task.
+    pub fn can_span_tasks(&self, is_adjacent: bool) -> bool {
+        let keeps_order = is_adjacent || !self.sorter.store.layout.order_matters;
+        keeps_order && self.sorter.uncommitted.len() < MAX_UNCOMMITTED_RUNS
     }
 
     pub fn commit(&mut self) -> Result<()> {

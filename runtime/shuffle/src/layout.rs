@@ -18,7 +18,7 @@ pub struct Layout {
     pub(crate) accumulators: Option<Vec<Accumulator>>,
     pub(crate) partitioned: bool,
     /// Whether the result shows the order in which rows with equal keys arrived.
-    pub(crate) order_matters: bool,
+    pub order_matters: bool,
 }
 
 impl Layout {

@@ -197,8 +197,11 @@ impl Case {
         let memory = random.choice([KIB, 60 * KIB, MIB]).unwrap();
         let mut collectors = [(); 2].map(|()| (Collector::new(store, memory).unwrap(), Vec::new()));
         let mut waiting: Vec<_> = (0..self.tasks.len()).rev().collect();
+        let mut chosen = 0;
         while let Some(task) = waiting.pop() {
-            let (collector, uncommitted) = &mut collectors[random.usize(..2)];
+            let (collector, uncommitted) = &mut collectors[chosen];
+            let stays = random.bool();
+            chosen = if stays { chosen } else { 1 - chosen };
             collector.start_task(task);
             for rows in self.tasks[task].chunks(random.usize(1..1000)) {
                 let partitions: Vec<_> = rows.iter().map(|row| self.partition(row)).collect();
@@ -209,8 +212,8 @@ impl Case {
             uncommitted.push(task);
             if random.u8(..6) == 0 {
                 *collector = Collector::new(store, memory).unwrap();
-                waiting.append(uncommitted);
-            } else if !collector.can_span_tasks() {
+                waiting.extend(uncommitted.drain(..).rev());
+            } else if !collector.can_span_tasks(stays && waiting.last() == Some(&(task + 1))) {
                 collector.commit().unwrap();
                 uncommitted.clear();
             }

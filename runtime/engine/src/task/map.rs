@@ -140,11 +140,15 @@ impl Worker for MapWorker<'_> {
         work.move_to_disk(&resources.scratch)
     }
 
-    fn can_span_tasks(&self) -> bool {
+    fn followers(work: &MapWork) -> usize {
+        work.followers
+    }
+
+    fn can_span_tasks(&self, is_adjacent: bool) -> bool {
         let max_held = MAX_HELD_BYTES.min(self.step.job.memory_per_thread() / 8);
         let may_span = self.uncommitted.bad_records.is_empty() && self.held_bytes < max_held;
         match &self.outlet {
-            Outlet::Shuffle(shuffle) => may_span && shuffle.can_span_tasks(),
+            Outlet::Shuffle(shuffle) => may_span && shuffle.can_span_tasks(is_adjacent),
             Outlet::Direct(..) => false,
         }
     }

@@ -52,8 +52,8 @@ impl<'a> ShuffleInput<'a> {
         }
     }
 
-    pub(super) fn can_span_tasks(&self) -> bool {
-        self.store.collector.can_span_tasks()
+    pub(super) fn can_span_tasks(&self, is_adjacent: bool) -> bool {
+        self.store.collector.can_span_tasks(is_adjacent)
     }
 
     /// Returns what has been counted since the last commit.
