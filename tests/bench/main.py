@@ -11,10 +11,11 @@ from timing import ENVIRONMENT, OUTPUT, Timing, digest, summarise, time_once
 COLUMNS = [MRWASM, "DuckDB", "Polars", "GNU sort"]
 MAX_BOUNDED_MB = 320
 MAX_SCALING = 13
+PAUSE = 8
 MAX_STARTUP_SECONDS = 0.020
 
 
-def race(row: Row, runs: int) -> dict[str, Timing]:
+def race(row: Row, runs: int, pause: float = 0) -> dict[str, Timing]:
     """The contestants take turns, after one untimed run each whose output is compared."""
     commands = dict(row.commands())
     digests = {}
@@ -23,7 +24,9 @@ def race(row: Row, runs: int) -> dict[str, Timing]:
         digests[name] = digest(OUTPUT, is_ordered=row.is_ordered)
     if len(set(digests.values())) > 1:
         raise SystemExit(f"{row.name}: the outputs differ: {digests}")
-    rounds = [{name: time_once(command) for name, command in commands.items()} for _ in range(runs)]
+    rounds = [
+        {name: time_once(command, pause) for name, command in commands.items()} for _ in range(runs)
+    ]
     return {name: summarise([timings[name] for timings in rounds]) for name in commands}
 
 
@@ -46,16 +49,23 @@ def print_cells(*cells: str) -> None:
 
 
 def check_scaling(runs: int) -> None:
-    small, large = (race(row, runs)[MRWASM] for row in SCALING)
+    """Twice over, as a virtual machine may take back the memory that one run has just freed.
+
+    Back to back, the small run finds all of its memory ready and the large one does not.
+    """
+    for label, pause in [("back to back", 0), (f"after a pause of {PAUSE} s", PAUSE)]:
+        small, large = (race(row, runs, pause)[MRWASM] for row in SCALING)
+        ratio = large.seconds / small.seconds
+        is_met = ratio <= MAX_SCALING and large.peak_mb < MAX_BOUNDED_MB
+        print(
+            f"scaling, {label}: 1 GB in {small.seconds:.2f} s at {small.peak_mb:.0f} MB, "
+            f"10 GB in {large.seconds:.2f} s at {large.peak_mb:.0f} MB: {ratio:.1f}x the time "
+            f"({MAX_SCALING}x {verdict(is_met)})",
+            flush=True,
+        )
     subprocess.run(["sort", "--check", OUTPUT], env=ENVIRONMENT, check=True)
     if OUTPUT.stat().st_size != (FOLDER / SCALING[1].input).stat().st_size:
         raise SystemExit("scaling: the output is not the size of the input")
-    ratio = large.seconds / small.seconds
-    print(
-        f"scaling: 1 GB in {small.seconds:.2f} s at {small.peak_mb:.0f} MB, "
-        f"10 GB in {large.seconds:.2f} s at {large.peak_mb:.0f} MB: {ratio:.1f}x the time "
-        f"({MAX_SCALING}x {verdict(ratio <= MAX_SCALING and large.peak_mb < MAX_BOUNDED_MB)})"
-    )
 
 
 def check_startup(runs: int) -> None:

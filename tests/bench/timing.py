@@ -21,10 +21,11 @@ class Timing:
     peak_mb: float
 
 
-def time_once(command: Command) -> Timing:
+def time_once(command: Command, pause: float = 0) -> Timing:
     """Leaves the command's output in OUTPUT."""
     OUTPUT.unlink(missing_ok=True)
     os.sync()  # So that no run pays for writing back what the one before it left.
+    time.sleep(pause)
     with OUTPUT.open("wb") as output:
         started = time.perf_counter()
         process = subprocess.Popen(

@@ -169,6 +169,6 @@ fn bad_keys_are_set_aside_too_and_without_a_folder_no_file_is_replaced() {
 #[test]
 fn failed_attempts_give_their_files_back() {
     let place = Place::with_input("okay\npanic\nokay\n".repeat(150));
-    let line = "ulimit -n 64; mrwasm run @probe:picky-two-maps -i in --split-size 16 --skip-bad-records 150";
+    let line = "ulimit -n 64; mrwasm run @probe:picky-two-maps -i in --threads 2 --split-size 16 --skip-bad-records 150";
     assert_eq!(place.shell(line).ok(), "okay\t1\n".repeat(300));
 }

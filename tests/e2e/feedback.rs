@@ -113,3 +113,18 @@ fn a_parameter_that_nothing_reads_is_pointed_out() {
             .contains("parameter cuont")
     );
 }
+
+#[test]
+fn a_terminal_gets_progress_bars_unless_quiet() {
+    let place = Place::with_input("400\n");
+    let on_terminal = |options: &str| {
+        let line = format!("script -qec 'mrwasm run @probe:sleep -i in {options} > out' /dev/null");
+        place.shell(&format!("TERM=xterm {line}")).ok()
+    };
+    let screen = on_terminal("");
+    assert!(
+        screen.contains("guest-probe map") && screen.contains("/4 B"),
+        "{screen:?}"
+    );
+    assert_eq!(on_terminal("--quiet"), "");
+}

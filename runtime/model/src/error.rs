@@ -117,3 +117,23 @@ fn classify(error: &io::Error) -> ErrorKind {
         _ => ErrorKind::Transient,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_errors_that_may_pass_are_tried_again() {
+        let kind_of = |kind: io::ErrorKind| {
+            let result = Err::<(), _>(io::Error::from(kind));
+            result.cannot_write(String::new, "").unwrap_err().kind()
+        };
+        assert_eq!(kind_of(io::ErrorKind::TimedOut), ErrorKind::Transient);
+        assert_eq!(
+            kind_of(io::ErrorKind::StaleNetworkFileHandle),
+            ErrorKind::Transient
+        );
+        assert_eq!(kind_of(io::ErrorKind::NotFound), ErrorKind::Failed);
+        assert_eq!(kind_of(io::ErrorKind::StorageFull), ErrorKind::Failed);
+    }
+}
