@@ -81,7 +81,8 @@ fn the_profile_has_samples_of_the_guests_functions() {
             .sum::<u64>()
             > 5
     );
-    assert!(profile.to_string().contains("repeat_key"));
+    let text = profile.to_string();
+    assert!(text.contains("repeat_key") && text.contains("(mrwasm)"));
 }
 
 #[test]

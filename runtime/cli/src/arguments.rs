@@ -26,11 +26,14 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  \
         mrwasm run wordcount.wasm --input books | head\n  \
         mrwasm run sort.wasm --input 'logs/*.log' --output sorted --memory 256M")]
+    // The job comes first, since --input takes every path that follows it.
+    #[command(override_usage = "mrwasm run <JOB> --input <PATH[#NAME]>... [OPTIONS]")]
     Run(Box<Run>),
     /// Run a graph of jobs from a TOML file
     #[command(
         after_help = "Example:\n  mrwasm pipeline pagerank.toml --input links --output ranks"
     )]
+    #[command(override_usage = "mrwasm pipeline <FILE> [OPTIONS]")]
     Pipeline(Box<Pipeline>),
     /// Show a job's steps, columns and keys
     #[command(after_help = "Example:\n  mrwasm inspect wordcount.wasm")]

@@ -17,6 +17,8 @@ use crate::log::GuestLog;
 use crate::watchdog::Watchdog;
 use crate::{Channel, Log, Parameters, Program, convert, failure};
 
+const JUST_BACK_FROM_HOST: Duration = Duration::from_micros(10);
+const HOST_FRAME: &str = "(mrwasm)";
 const MAX_HANDLES: usize = 10_000;
 const MAX_RANDOM_BYTES: u64 = 16 * MIB as u64;
 
@@ -211,9 +213,14 @@ fn on_tick(store: StoreContextMut<'_, State>) -> wasmtime::Result<UpdateDeadline
     let state = store.data();
     state.watchdog.check()?;
     if let Some(sampler) = &state.environment.sampler {
-        let backtrace = WasmBacktrace::force_capture(&store);
-        let calls = backtrace.frames().iter().flat_map(failure::calls_in);
-        sampler(calls.rev().map(|call| call.function).collect());
+        // A tick that comes during a call to the host is only noticed once the guest runs again.
+        sampler(if state.watchdog.idle_time() < JUST_BACK_FROM_HOST {
+            vec![HOST_FRAME.to_string()]
+        } else {
+            let backtrace = WasmBacktrace::force_capture(&store);
+            let calls = backtrace.frames().iter().flat_map(failure::calls_in);
+            calls.rev().map(|call| call.function).collect()
+        });
     }
     Ok(UpdateDeadline::Continue(1))
 }

@@ -53,9 +53,14 @@ impl Watchdog {
         *self.last_progress.lock() = Instant::now();
     }
 
+    /// The time since the guest last took or emitted rows.
+    pub(crate) fn idle_time(&self) -> Duration {
+        self.last_progress.lock().elapsed()
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         self.cancel.check()?;
-        if self.timeout.is_zero() || self.last_progress.lock().elapsed() < self.timeout {
+        if self.timeout.is_zero() || self.idle_time() < self.timeout {
             return Ok(());
         }
         let message = format!(
