@@ -10,7 +10,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Ended, Place, random_lines};
 
-/// Starts a sort that reads stdin first, and returns once it is well into that and waiting for more.
+/// Starts a sort that reads stdin first, and returns once it is well into that and waiting for
+/// more.
 fn start_sort(place: &Place, options: &str, lines: usize) -> Child {
     let mut child = place
         .command(&format!("run @sort --input - {options}"))

@@ -1,4 +1,5 @@
-//! Whatever the threads, splits, memory, parts or retries, a job gives the bytes that plain code does.
+//! Whatever the threads, splits, memory, parts or retries, a job gives the bytes that plain code
+//! does.
 
 use std::collections::BTreeMap;
 

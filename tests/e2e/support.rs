@@ -97,7 +97,8 @@ impl Place {
         command
     }
 
-    /// `line` is split at spaces. In it, `@NAME` is that [`wasm`], and `@probe:JOB` one of its jobs.
+    /// `line` is split at spaces. In it, `@NAME` is that [`wasm`], and `@probe:JOB` one of its
+    /// jobs.
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = self.program(MRWASM);
         command.args(arguments(line));

@@ -1,4 +1,5 @@
-//! Drops documents, one a line, that are nearly the same as an earlier one. `pipeline.toml` runs it.
+//! Drops documents, one a line, that are nearly the same as an earlier one. `pipeline.toml` runs
+//! it.
 //!
 //! `find` gives each document a MinHash signature over its runs of three words, brings together
 //! those that agree on a whole band of it, and lists the later of any two that are alike enough.

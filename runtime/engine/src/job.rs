@@ -193,7 +193,8 @@ impl<'a> Job<'a> {
             }
             _ => {
                 return Err(Error::usage(format!(
-                    "its mapper takes {}, but files are read as lines: one column of text or bytes.",
+                    "its mapper takes {}, but files are read as lines: one column of text or \
+                     bytes.",
                     signature(takes)
                 )));
             }

@@ -5,7 +5,8 @@ use std::os::fd::AsFd;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 
-/// If `file` is a pipe, lets it hold more, so that the programs at its ends wait less for each other.
+/// If `file` is a pipe, lets it hold more, so that the programs at its ends wait less for each
+/// other.
 pub fn widen_pipe(file: impl AsFd) {
     // It fails for anything but a pipe, and past the user's allowance; neither matters.
     #[cfg(target_os = "linux")]

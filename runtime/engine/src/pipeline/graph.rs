@@ -223,7 +223,8 @@ fn route_outputs(nodes: &mut [Node], spec: &PipelineSpec) -> Result<(), String> 
         .filter(|it| !it.is_written && !needed.contains(&it.name));
     match (results.next(), results.next()) {
         (Some(one), Some(other)) => Err(format!(
-            "nothing reads {} or {}, and only one job can give the result. Give the other an `output`",
+            "nothing reads {} or {}, and only one job can give the result. Give the other an \
+             `output`",
             one.name, other.name
         )),
         (Some(result), None) => {

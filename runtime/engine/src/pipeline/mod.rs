@@ -120,7 +120,8 @@ fn list_inputs(graph: &Graph) -> Result<BTreeMap<String, Vec<InputData>>> {
         let data: Vec<_> = listed.by_ref().take(paths.len()).collect();
         if data.iter().any(InputData::has_stream) && times_read(graph, name) > 1 {
             return Err(Error::usage(format!(
-                "the input {name} is read more than once, which a pipe cannot be. Save it to a file."
+                "the input {name} is read more than once, which a pipe cannot be. Save it to a \
+                 file."
             )));
         }
         inputs.insert(name.clone(), data);

@@ -113,7 +113,8 @@ impl PlannedStep {
             Some(parts) if self.shuffle.is_some() => self.parts = parts,
             Some(_) => {
                 return Err(Error::usage(format!(
-                    "{} is map-only: it has no keys to divide among reducers. Leave out --reducers.",
+                    "{} is map-only: it has no keys to divide among reducers. Leave out \
+                     --reducers.",
                     self.name
                 )));
             }

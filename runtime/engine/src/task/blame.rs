@@ -90,7 +90,8 @@ impl<E: Evidence> Inquiry<'_, E> {
                     Ok(error)
                 }
             },
-            // A guest that is only slow makes progress with each record, and a stuck one shows which.
+            // A guest that is only slow makes progress with each record, and a stuck one shows
+            // which.
             ErrorKind::Transient => {
                 suspects.one_by_one = held.start..u64::MAX;
                 self.blame(held, error)
