@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use mrwasm_model::{Counters, Result};
-use mrwasm_shuffle::Spool;
+use mrwasm_shuffle::{HEAVIEST_KEPT, Spool};
 
 use crate::report::{HeavyKey, HeavyPart, StepReport};
-
-const HEAVIEST_KEPT: usize = 5;
 
 /// The totals of one task, of a worker's uncommitted tasks, or of a step.
 #[derive(Default)]

@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::thread;
 
-use mrwasm_model::{Cancel, Error, ErrorKind, Result};
+use mrwasm_model::{Cancel, Error, ErrorKind, MIB, Result};
 use mrwasm_sandbox::THREAD_STACK_BYTES;
 use parking_lot::Mutex;
 
 use crate::Observer;
 use crate::resources::Resources;
 use crate::task::Suspects;
+
+/// The batches and blocks that any worker has in flight, reserved once rather than one by one.
+const WORKER_BYTES: usize = 4 * MIB;
 
 pub(crate) struct Task<W> {
     /// Its place in input or key order.
@@ -190,6 +193,7 @@ impl Scheduler<'_> {
         new_worker: &impl Fn(Appetite) -> Result<W>,
         Hand { uncommitted, ahead }: &mut Hand<W::Work>,
     ) -> Result<()> {
+        let mut allowance = self.resources.budget.holder("a worker");
         let mut worker = None;
         while let Some(task) = self.next_task::<W>(shared, ahead)? {
             let task = uncommitted.push_mut(task);
@@ -198,6 +202,7 @@ impl Scheduler<'_> {
                 state.attempts.launched += 1;
                 (state.appetite, state.attempts.failed == 0)
             };
+            allowance.grow_to(WORKER_BYTES)?;
             let worker = match &mut worker {
                 Some(worker) => worker,
                 None => worker.insert(new_worker(appetite)?),

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use mrwasm_model::{Counter, Error, ErrorKind, MIB, Result, Shuffle};
-use mrwasm_sandbox::{Guest, Program};
 use mrwasm_shuffle::{Division, Layout, Merge, RunStore, Spool};
 use parking_lot::Mutex;
 
@@ -121,7 +120,7 @@ impl StepRun<'_> {
             let bytes = pass.iter().map(|runs| merge.bytes_in(runs.clone())).sum();
             self.phase("compact", Some(bytes), None, |scheduler, progress| {
                 let tasks = pass.into_iter().map(Ok);
-                scheduler.run(tasks, |_| CompactWorker::new(merge, progress, resources))
+                scheduler.run(tasks, |_| Ok(CompactWorker { merge, progress }))
             })?;
             merge.finish_pass();
         }
@@ -146,7 +145,9 @@ impl StepRun<'_> {
             Some(merge.bytes()),
             Some(sink),
             |scheduler, progress| {
-                scheduler.run(ranges, |_| ReduceWorker::new(self, merge, sink, progress))
+                scheduler.run(ranges, |_| {
+                    Ok(ReduceWorker::new(self, merge, sink, progress))
+                })
             },
         )?;
         self.count(Counter::TotalLaunchedReduces, attempts.launched);
@@ -189,22 +190,6 @@ impl StepRun<'_> {
     pub(crate) fn commit(&self, ledger: Ledger) -> Result<()> {
         self.job.note_skipped(ledger.counters.skipped())?;
         self.ledger.lock().merge(ledger)
-    }
-
-    /// An instance for the task called `tag`: `reusable` if there is one, else a new one.
-    pub(crate) fn guest(
-        &self,
-        reusable: Option<Guest>,
-        program: &Program,
-        tag: &str,
-    ) -> Result<Guest> {
-        match reusable {
-            Some(mut guest) => {
-                guest.start_task(tag);
-                Ok(guest)
-            }
-            None => Guest::new(program, &self.job.environment, tag),
-        }
     }
 
     /// Says whose failure this is and, if `when` is not empty, on what. A crash becomes final.

@@ -28,4 +28,4 @@ pub use reader::SortedRows;
 pub use run::{Scratch, Spool, SpoolWriter};
 pub use store::RunStore;
 pub use table::{Table, TableReader, TableWriter};
-pub use tally::{HeavyKey, Tally};
+pub use tally::{HEAVIEST_KEPT, HeavyKey, Tally};

@@ -78,9 +78,8 @@ impl RunStore {
         self.spilled_records.load(Relaxed)
     }
 
-    /// Takes every run, first spilling enough that `room` bytes of the budget are free,
-    /// beyond what long records need. Runs that
-    /// are being merged can no longer be moved.
+    /// Takes every run, first spilling enough that `room` bytes of the budget are free, beyond what
+    /// long records need. Runs that are being merged can no longer be moved.
     pub fn merge(&self, room: usize) -> Result<Merge<'_>> {
         let largest = self
             .runs

@@ -4,7 +4,7 @@ use mrwasm_model::Span;
 
 use crate::Layout;
 
-const HEAVIEST_KEPT: usize = 5;
+pub const HEAVIEST_KEPT: usize = 5;
 
 /// What has been read of a range, by group.
 pub struct Tally {

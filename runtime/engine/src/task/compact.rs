@@ -1,32 +1,15 @@
 use std::ops::Range;
 
-use mrwasm_model::{Reservation, Result};
+use mrwasm_model::Result;
 use mrwasm_shuffle::Merge;
 
-use super::WORKER_BYTES;
 use crate::Progress;
-use crate::resources::Resources;
 use crate::scheduler::{Task, Worker};
 
 /// Merges runs into fewer, when there are too many to merge at once.
 pub(crate) struct CompactWorker<'a> {
-    merge: &'a Merge<'a>,
-    progress: &'a dyn Progress,
-    _reservation: Reservation,
-}
-
-impl<'a> CompactWorker<'a> {
-    pub(crate) fn new(
-        merge: &'a Merge<'a>,
-        progress: &'a dyn Progress,
-        resources: &Resources,
-    ) -> Result<Self> {
-        Ok(Self {
-            merge,
-            progress,
-            _reservation: resources.budget.reserve("a worker", WORKER_BYTES)?,
-        })
-    }
+    pub merge: &'a Merge<'a>,
+    pub progress: &'a dyn Progress,
 }
 
 impl Worker for CompactWorker<'_> {

@@ -1,12 +1,12 @@
-use mrwasm_model::{Batch, Counter, Counters, MIB, Reservation, Result};
-use mrwasm_sandbox::{Channel, Guest, RecordsOrigin};
+use mrwasm_model::{Batch, Counter, Counters, MIB, Result};
+use mrwasm_sandbox::{Channel, RecordsOrigin};
 use mrwasm_shuffle::RunStore;
 
-use super::WORKER_BYTES;
 use super::blame::{Culprit, Inquiry};
 use super::evidence::RecordEvidence;
 use super::feed::Feed;
 use super::meter::Meter;
+use super::seat::Seat;
 use super::shuffle_input::ShuffleInput;
 use crate::Progress;
 use crate::ledger::Ledger;
@@ -30,12 +30,11 @@ pub(crate) enum MapOutput<'a> {
 pub(crate) struct MapWorker<'a> {
     step: &'a StepRun<'a>,
     progress: &'a dyn Progress,
-    /// An instance of an independent mapper, and which mapper that is.
-    guest: Option<(usize, Guest)>,
+    /// For the latest task's mapper, with its index.
+    seat: Option<(usize, Seat<'a>)>,
     outlet: Outlet<'a>,
     uncommitted: Ledger,
     held_bytes: usize,
-    _reservation: Reservation,
 }
 
 enum Outlet<'a> {
@@ -50,11 +49,6 @@ impl<'a> MapWorker<'a> {
         progress: &'a dyn Progress,
         appetite: Appetite,
     ) -> Result<Self> {
-        let reservation = step
-            .job
-            .resources
-            .budget
-            .reserve("a worker", WORKER_BYTES)?;
         let outlet = match output {
             MapOutput::Direct(sink) => Outlet::Direct(sink, None),
             MapOutput::Shuffle(store) => {
@@ -68,11 +62,10 @@ impl<'a> MapWorker<'a> {
         Ok(Self {
             step,
             progress,
-            guest: None,
+            seat: None,
             outlet,
             uncommitted: Ledger::default(),
             held_bytes: 0,
-            _reservation: reservation,
         })
     }
 }
@@ -101,15 +94,20 @@ impl Worker for MapWorker<'_> {
             outlet: &mut self.outlet,
             counters: &mut self.uncommitted.counters,
         };
-        let reusable = self.guest.take().filter(|(index, _)| *index == work.mapper);
+        self.seat.take_if(|(index, _)| *index != work.mapper);
+        let new_seat = || {
+            (
+                work.mapper,
+                Seat::new(step.job, &mapper.program, role.independent),
+            )
+        };
+        let (_, seat) = self.seat.get_or_insert_with(new_seat);
         let tag = format!("{} map {}", step.plan.name, task.id);
-        let guest = step.guest(reusable.map(|(_, it)| it), &mapper.program, &tag);
-        let outcome = guest.and_then(|mut guest| {
-            guest.map(mapper.step, work.mapper as u32, role, &mut channel)?;
-            channel.counters.merge(guest.take_counters())?;
-            self.guest = role.independent.then_some((work.mapper, guest));
-            Ok(())
-        });
+        let outcome = seat
+            .run(&tag, |guest| {
+                guest.map(mapper.step, work.mapper as u32, role, &mut channel)
+            })
+            .and_then(|((), counted)| channel.counters.merge(counted));
 
         let records = channel.feed.numbering.total();
         let trail = channel.feed.into_trail();

@@ -1,12 +1,12 @@
-use mrwasm_model::{Batch, Counter, Counters, Groups, Reservation, Result, Role};
-use mrwasm_sandbox::{Channel, Guest, Pass};
+use mrwasm_model::{Batch, Counter, Counters, Groups, Result, Role};
+use mrwasm_sandbox::{Channel, Pass};
 use mrwasm_shuffle::{KeyRange, Merge, SortedRows};
 
-use super::WORKER_BYTES;
 use super::blame::{Culprit, Inquiry};
 use super::evidence::KeyEvidence;
 use super::feed::Feed;
 use super::meter::Meter;
+use super::seat::Seat;
 use crate::Progress;
 use crate::ledger::Ledger;
 use crate::plan::Bound;
@@ -20,10 +20,8 @@ pub(crate) struct ReduceWorker<'a> {
     merge: &'a Merge<'a>,
     sink: &'a dyn Sink,
     progress: &'a dyn Progress,
-    /// An instance of an independent reducer.
-    guest: Option<Guest>,
+    seat: Option<Seat<'a>>,
     uncommitted: Option<(Box<dyn Piece + 'a>, Ledger)>,
-    _reservation: Reservation,
 }
 
 impl<'a> ReduceWorker<'a> {
@@ -32,26 +30,20 @@ impl<'a> ReduceWorker<'a> {
         merge: &'a Merge<'a>,
         sink: &'a dyn Sink,
         progress: &'a dyn Progress,
-    ) -> Result<Self> {
-        Ok(Self {
+    ) -> Self {
+        Self {
             step,
             merge,
             sink,
             progress,
-            guest: None,
+            seat: None,
             uncommitted: None,
-            _reservation: step
-                .job
-                .resources
-                .budget
-                .reserve("a worker", WORKER_BYTES)?,
-        })
+        }
     }
 
-    fn copy(&self, task: &mut Task<KeyRange>, piece: &mut dyn Piece) -> Result<Ledger> {
+    fn copy(&self, range: &KeyRange, piece: &mut dyn Piece) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        let mut meter = Meter::new(self.progress, task.work.bytes, &mut task.bytes_shown);
-        let mut rows = self.merge.read(&task.work)?;
+        let mut rows = self.merge.read(range)?;
         while let Some(batch) = rows.next_batch()? {
             self.step.job.cancel().check()?;
             for counter in [Counter::ReduceInputRecords, Counter::ReduceOutputRecords] {
@@ -59,14 +51,14 @@ impl<'a> ReduceWorker<'a> {
             }
             piece.write(None, &batch)?;
         }
-        meter.add(None);
+        self.progress.advance(range.bytes);
         note_groups(&*rows, &mut ledger);
         Ok(ledger)
     }
 
     fn reduce(
         &mut self,
-        reducer: &Bound<Role>,
+        reducer: &'a Bound<Role>,
         task: &mut Task<KeyRange>,
         piece: &mut dyn Piece,
     ) -> Result<Ledger> {
@@ -85,13 +77,13 @@ impl<'a> ReduceWorker<'a> {
             counters: &mut ledger.counters,
         };
         let tag = format!("{} reduce {}", step.plan.name, task.id);
-        let guest = step.guest(self.guest.take(), &reducer.program, &tag);
-        let outcome = guest.and_then(|mut guest| {
-            guest.reduce(reducer.step, Pass::Reduce, &reducer.role, &mut channel)?;
-            channel.counters.merge(guest.take_counters())?;
-            self.guest = reducer.role.independent.then_some(guest);
-            Ok(())
-        });
+        let new_seat = || Seat::new(step.job, &reducer.program, reducer.role.independent);
+        let seat = self.seat.get_or_insert_with(new_seat);
+        let outcome = seat
+            .run(&tag, |guest| {
+                guest.reduce(reducer.step, Pass::Reduce, &reducer.role, &mut channel)
+            })
+            .and_then(|((), counted)| channel.counters.merge(counted));
 
         let trail = channel.feed.into_trail();
         note_groups(&*rows, &mut ledger);
@@ -136,7 +128,7 @@ impl Worker for ReduceWorker<'_> {
         let mut piece = self.sink.start_piece(task.id, part);
         let mut ledger = match &self.step.plan.reducer {
             Some(reducer) => self.reduce(reducer, task, &mut *piece)?,
-            None => self.copy(task, &mut *piece)?,
+            None => self.copy(&task.work, &mut *piece)?,
         };
         ledger.counters.add(Counter::ReduceShuffleBytes, bytes);
         ledger.part_bytes.insert(part, bytes);

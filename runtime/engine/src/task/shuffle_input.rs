@@ -1,12 +1,13 @@
 //! The way from a mapper to the shuffle: through the combiner and the partitioner, if any.
 
 use mrwasm_model::{Batch, Counter, Counters, Error, ErrorKind, Groups, Result, Role};
-use mrwasm_sandbox::{Channel, Guest};
+use mrwasm_sandbox::Channel;
 use mrwasm_shuffle::{Collector, Grouper, Layout, RunStore};
 
 use super::blame::{Culprit, Inquiry};
 use super::evidence::{KeyEvidence, describe_keys};
 use super::feed::{Feed, Suspects, Trail};
+use super::seat::Seat;
 use crate::plan::Bound;
 use crate::step::StepRun;
 
@@ -28,7 +29,7 @@ impl<'a> ShuffleInput<'a> {
             combiner = Some(Combiner {
                 bound,
                 grouper,
-                guest: None,
+                seat: Seat::new(step.job, &bound.program, bound.role.independent),
             });
         }
         let store = Store {
@@ -70,7 +71,7 @@ impl<'a> ShuffleInput<'a> {
 struct Store<'a> {
     step: &'a StepRun<'a>,
     layout: &'a Layout,
-    partitioner: Option<Guest>,
+    partitioner: Option<Seat<'a>>,
     collector: Collector<'a>,
     counters: Counters,
 }
@@ -93,16 +94,14 @@ impl Store<'_> {
 
     fn partition(&mut self, keys: &Batch) -> Result<Vec<u16>> {
         let plan = self.step.plan;
-        let Bound {
-            program,
-            step,
-            role,
-        } = plan.partitioner.as_ref().expect("the step has one");
+        let bound = plan.partitioner.as_ref().expect("the step has one");
+        let new_seat = || Seat::new(self.step.job, &bound.program, true);
+        let seat = self.partitioner.get_or_insert_with(new_seat);
         let tag = format!("{} partitioner", plan.name);
-        let mut guest = self.step.guest(self.partitioner.take(), program, &tag)?;
-        let partitions = guest.partition(*step, role, keys, plan.parts)?;
-        self.counters.merge(guest.take_counters())?;
-        self.partitioner = Some(guest);
+        let (partitions, counted) = seat.run(&tag, |guest| {
+            guest.partition(bound.step, &bound.role, keys, plan.parts)
+        })?;
+        self.counters.merge(counted)?;
         Ok(partitions)
     }
 
@@ -124,7 +123,7 @@ impl Store<'_> {
 struct Combiner<'a> {
     bound: &'a Bound<Role>,
     grouper: Grouper<'a>,
-    guest: Option<Guest>,
+    seat: Seat<'a>,
 }
 
 impl<'a> Combiner<'a> {
@@ -170,30 +169,22 @@ impl<'a> Combiner<'a> {
     }
 
     fn combine(&mut self, suspects: &Suspects, store: &mut Store<'a>) -> (Result<()>, Trail) {
-        let (
-            step,
-            Bound {
-                program,
-                step: index,
-                role,
-            },
-        ) = (store.step, self.bound);
+        let (step, bound) = (store.step, self.bound);
         let mut channel = CombineChannel {
             groups: &mut self.grouper.groups(),
             feed: Feed::new(suspects, 0, &step.job.resources.budget),
             store,
         };
-        let guest = step.guest(
-            self.guest.take(),
-            program,
-            &format!("{} combiner", step.plan.name),
+        let (tag, pass) = (
+            format!("{} combiner", step.plan.name),
+            step.plan.combiner_pass,
         );
-        let outcome = guest.and_then(|mut guest| {
-            guest.reduce(*index, step.plan.combiner_pass, role, &mut channel)?;
-            channel.store.counters.merge(guest.take_counters())?;
-            self.guest = role.independent.then_some(guest);
-            Ok(())
-        });
+        let outcome = self
+            .seat
+            .run(&tag, |guest| {
+                guest.reduce(bound.step, pass, &bound.role, &mut channel)
+            })
+            .and_then(|((), counted)| channel.store.counters.merge(counted));
         (outcome, channel.feed.into_trail())
     }
 }
