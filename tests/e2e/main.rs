@@ -2,6 +2,7 @@
 
 mod bad_records;
 mod compile_cache;
+mod disk;
 mod examples;
 mod faults;
 mod feedback;

@@ -3,7 +3,9 @@
 use std::cmp::Ordering;
 
 use fastrand::Rng;
-use mrwasm_model::{Batch, Budget, Cancel, Field, Fold, KIB, Kind, MIB, Order, Shuffle, Value};
+use mrwasm_model::{
+    Batch, Budget, Cancel, Field, Fold, KIB, Kind, MIB, Order, Shuffle, Value, Values,
+};
 use mrwasm_shuffle::{Collector, Division, Grouper, Layout, RunStore, Scratch, Table, TableWriter};
 
 #[derive(Debug, Clone, PartialEq, PartialOrd)]
@@ -429,4 +431,48 @@ fn one_text_key_is_hashed_as_in_hadoop() {
     let partitions =
         Layout::new(&fields, &shuffle, true).hash_partitions(&to_batch(&keys, &fields), 5);
     assert_eq!(partitions, [0, 0, 1, 1, 4, ((-1017 & i32::MAX) % 5) as u16]);
+}
+
+/// A reducer makes one call to the host for each `next_groups`.
+#[test]
+fn ten_million_groups_of_one_value_come_thousands_at_a_time() {
+    const GROUPS: i64 = 10_000_000;
+    let fields = [Field::new("key", Kind::Int), Field::new("value", Kind::Int)];
+    let shuffle = Shuffle {
+        keys: vec![Order::Ascending],
+        group_by: 1,
+        folds: None,
+    };
+    let layout = Layout::new(&fields, &shuffle, false);
+    let scratch = Scratch::new(std::env::temp_dir());
+    let store = RunStore::new(layout, Budget::new(512 * MIB), scratch, Cancel::default());
+    let mut collector = Collector::new(&store, 64 * MIB).unwrap();
+    for start in (0..GROUPS).step_by(10_000) {
+        let column = Values::Ints((start..start + 10_000).collect());
+        collector
+            .push(
+                &Batch {
+                    columns: vec![column.into(); 2],
+                },
+                &[],
+            )
+            .unwrap();
+    }
+    collector.commit().unwrap();
+
+    let merge = store.merge(0).unwrap();
+    let division = Division {
+        parts: 1,
+        range_bytes: merge.good_range_bytes(),
+        within_keys: false,
+    };
+    let (mut groups, mut calls) = (0, 0);
+    for range in merge.ranges(division).unwrap().map(Result::unwrap) {
+        let mut rows = merge.read(&range).unwrap();
+        while let Some(batch) = rows.next_groups().unwrap() {
+            (groups, calls) = (groups + batch.ends.len() as i64, calls + 1);
+        }
+    }
+    assert_eq!(groups, GROUPS);
+    assert!(calls < GROUPS / 2000, "{calls}");
 }
