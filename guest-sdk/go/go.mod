@@ -1,0 +1,3 @@
+module mrwasm
+
+go 1.26

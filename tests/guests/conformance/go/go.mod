@@ -1,0 +1,7 @@
+module conformance
+
+go 1.26
+
+require mrwasm v0.0.0
+
+replace mrwasm => ./.mrwasm/go
