@@ -1,4 +1,4 @@
-EXAMPLES := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard examples/*/Cargo.toml)))
+EXAMPLES := $(notdir $(patsubst %/Cargo.toml,%,$(wildcard examples/*/Cargo.toml examples/*/*/Cargo.toml)))
 TEST_GUESTS := $(addprefix guest-,$(notdir $(wildcard tests/guests/*)))
 RUNTIME := mrwasm $(addprefix mrwasm-,$(filter-out cli,$(notdir $(wildcard runtime/*))))
 GUEST_TARGET := wasm32-wasip2

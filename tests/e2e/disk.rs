@@ -72,7 +72,8 @@ fn spills_avoid_a_temporary_folder_that_is_held_in_memory() {
     Ended::wait(run).ok();
     let is_spill = |path: &&std::path::PathBuf| {
         let path = path.to_str().unwrap();
-        path.ends_with("(deleted)") && !path.starts_with("/memfd:")
+        // How the system shows a file that never had a name.
+        path.ends_with("(deleted)") && path.contains("/#")
     };
     let spills: Vec<_> = open.iter().filter(is_spill).collect();
     assert!(!spills.is_empty(), "{open:?}");

@@ -10,10 +10,14 @@ fn check(name: &str) {
         "pagerank" | "near-duplicates" => "pipeline pipeline.toml".to_string(),
         "grep" => "run @grep -i input -D pattern=ERROR|WARN".to_string(),
         "reduce-join" => "run @reduce-join -i input/f*#factories input/a*#addresses".to_string(),
+        "map-join" => "run @map-join -i input --file address.txt#addresses".to_string(),
+        "word-filter" => "run @word-filter -i input --archive dictionaries.zip#dictionaries".into(),
+        "xml-catalog" => "run @xml-catalog -i input --file catalog.xml".to_string(),
+        "stem-count" => "run @stem-count -i input --lib @stemmer".to_string(),
         _ => format!("run @{name} -i input"),
     };
     let expected = fs::read_to_string(folder.join("expected.txt")).unwrap();
-    let is_a_join = matches!(name, "reduce-join" | "grandparents");
+    let is_a_join = matches!(name, "map-join" | "reduce-join" | "grandparents");
     let splits: &[_] = if command.starts_with("run") {
         &["", "--split-size 1"]
     } else {
@@ -39,7 +43,7 @@ fn every_example_gives_its_expected_result() {
         .filter(|it| it.path().is_dir())
         .map(|it| it.file_name())
         .collect();
-    assert!(names.len() >= 15);
+    assert!(names.len() >= 19);
     names.iter().for_each(|name| check(name.to_str().unwrap()));
 }
 

@@ -1,12 +1,16 @@
 //! The `mrwasm` command with real guests. `make test` builds the guests first.
 
+mod archives;
 mod bad_records;
+mod cache;
 mod compile_cache;
+mod directives;
 mod disk;
 mod examples;
 mod faults;
 mod feedback;
 mod inputs;
+mod libs;
 mod memory;
 mod model;
 mod outputs;
@@ -14,5 +18,6 @@ mod pipelines;
 mod refusals;
 mod same_bytes;
 mod sandbox;
+mod side_files;
 mod support;
 mod tutorial;

@@ -80,8 +80,8 @@ fn files_that_are_not_jobs() {
     let place = Place::with_input("a\n");
     let job = std::fs::read(wasm("sort")).unwrap();
     for (content, phrase) in [
-        (Vec::new(), "is not a WebAssembly component"),
-        (b"fn main() {}".to_vec(), "is not a WebAssembly component"),
+        (Vec::new(), "is not WebAssembly"),
+        (b"fn main() {}".to_vec(), "is not WebAssembly"),
         (b"\0asm\x01\0\0\0".to_vec(), "is a core wasm module"),
         (job[..job.len() / 2].to_vec(), "is not a valid component"),
         (
@@ -110,9 +110,7 @@ fn files_that_are_not_jobs() {
     place
         .run("missing.wasm")
         .is_refused(&["missing.wasm cannot be read"]);
-    place
-        .run("/dev/zero")
-        .is_refused(&["not a WebAssembly component"]);
+    place.run("/dev/zero").is_refused(&["is not WebAssembly"]);
     assert_eq!(place.list("."), ["in", "job.wasm"]);
 }
 

@@ -100,13 +100,11 @@ fn a_guest_sees_no_files() {
     place.write("secret", "secret");
     let secret = place.path("secret").display().to_string();
     place.write("in", format!("secret\n{secret}\n.\n/\n/cache\n"));
-    for job in ["read", "write", "list"] {
-        assert_eq!(
-            place.run(&format!("@probe:{job}")).ok(),
-            "refused\n".repeat(5),
-            "{job}"
-        );
+    for job in ["read", "write"] {
+        let outcomes = place.run(&format!("@probe:{job}")).ok();
+        assert_eq!(outcomes, "refused\n".repeat(5), "{job}");
     }
+    assert_eq!(place.run("@probe:list").ok(), "refused\nrefused\n0\n0\n0\n");
     assert_eq!(place.read("secret"), "secret");
 }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -17,10 +18,12 @@ pub(crate) fn root() -> PathBuf {
         .unwrap()
 }
 
-/// The path of an example's component, or of the test guests `probe` and `raw`.
+/// The path of an example's component, or of a test guest.
 pub(crate) fn wasm(name: &str) -> String {
     let path = match name {
-        "probe" | "raw" => root().join(format!("target/test-guests/guest-{name}.wasm")),
+        "probe" | "raw" | "conformance" => {
+            root().join(format!("target/test-guests/guest-{name}.wasm"))
+        }
         _ => root().join(format!("target/jobs/{name}.wasm")),
     };
     assert!(
@@ -31,11 +34,45 @@ pub(crate) fn wasm(name: &str) -> String {
     path.display().to_string()
 }
 
+pub(crate) fn shared_home() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("home")
+}
+
+/// Polls, for what another process is about to do.
+#[track_caller]
+pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "it never happened"
+        );
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// Starts a line of `sh` whose command is held to file modes and `ulimit -l`, even for root.
+pub(crate) fn unprivileged() -> &'static str {
+    match rustix::process::geteuid().is_root() {
+        true => "setpriv --bounding-set=-dac_override,-dac_read_search,-ipc_lock",
+        false => "",
+    }
+}
+
 pub(crate) struct Place(TempDir);
 
 impl Place {
     pub(crate) fn new() -> Self {
         Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    /// Gives the place a file cache of its own. Compiled jobs are still shared, as they are slow.
+    pub(crate) fn with_own_cache(self) -> Self {
+        let compiled = shared_home().join("compiled");
+        fs::create_dir_all(&compiled).unwrap();
+        fs::create_dir(self.path("home")).unwrap();
+        std::os::unix::fs::symlink(compiled, self.path("home/compiled")).unwrap();
+        self
     }
 
     /// A place with one file, called `in`.
@@ -84,13 +121,12 @@ impl Place {
     }
 
     pub(crate) fn program(&self, program: &str) -> Command {
+        let home = Some(self.path("home")).filter(|it| it.exists());
         let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
-            .env(
-                "MRWASM_HOME",
-                Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"),
-            )
+            .env("MRWASM_HOME", home.unwrap_or_else(shared_home))
+            .env_remove("MRWASM_USER")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -107,6 +143,15 @@ impl Place {
 
     pub(crate) fn mrwasm(&self, line: &str) -> Ended {
         Ended::wait(self.command(line).spawn().unwrap())
+    }
+
+    pub(crate) fn mrwasm_as(&self, user: &str, line: &str) -> Ended {
+        Ended::wait(self.command(line).env("MRWASM_USER", user).spawn().unwrap())
+    }
+
+    /// What `mrwasm cache LINE --json` prints.
+    pub(crate) fn cache(&self, line: &str) -> Value {
+        self.mrwasm(&format!("cache {line} --json")).json()
     }
 
     /// `mrwasm run`, with `--input in` unless `line` has an input.
@@ -134,10 +179,14 @@ impl Place {
 
     /// Runs a line of `sh`, in which `mrwasm` and `@NAME` work as in [`command`](Self::command).
     pub(crate) fn shell(&self, line: &str) -> Ended {
+        Ended::wait(self.start_shell(line))
+    }
+
+    pub(crate) fn start_shell(&self, line: &str) -> Child {
         let line = arguments(line)
             .join(" ")
             .replace("mrwasm ", &format!("{MRWASM} "));
-        Ended::wait(self.program("sh").args(["-c", &line]).spawn().unwrap())
+        self.program("sh").args(["-c", &line]).spawn().unwrap()
     }
 }
 
@@ -175,6 +224,11 @@ impl Ended {
     pub(crate) fn ok(&self) -> String {
         assert!(self.status.success(), "{}: {}", self.status, self.stderr);
         String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
     }
 
     /// Asserts that the job failed, with no results and an error that has all of `phrases`.

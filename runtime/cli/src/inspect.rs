@@ -1,15 +1,14 @@
 //! `mrwasm inspect`.
 
-use std::io::{self, Write};
+use mrwasm_model::{Field, Order, Result, Role, Shuffle, Step, signature};
 
-use mrwasm_model::{Field, IoContext, Order, Result, Role, Shuffle, Step, signature};
+use crate::terminal::{print_json, print_line};
 
 pub(crate) fn print(steps: &[Step], as_json: bool) -> Result<()> {
-    let text = match as_json {
-        true => serde_json::to_string_pretty(steps).expect("steps are plain data"),
-        false => steps.iter().flat_map(lines).collect::<Vec<_>>().join("\n"),
-    };
-    writeln!(io::stdout(), "{text}").cannot(|| "write to stdout".to_string())
+    match as_json {
+        true => print_json(&steps),
+        false => print_line(&steps.iter().flat_map(lines).collect::<Vec<_>>().join("\n")),
+    }
 }
 
 fn lines(step: &Step) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod arguments;
+mod cache;
 mod inspect;
 mod interrupt;
 mod parse;
@@ -37,24 +38,24 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Command) -> Result<()> {
-    let engine = Engine::new()?;
     match command {
         Command::Run(run) => {
             let spec = run.spec();
             watch(&spec.limits, &run.feedback, |observer, cancel| {
-                engine.run(&spec, observer, cancel)
+                Engine::new()?.run(&spec, observer, cancel)
             })
         }
         Command::Pipeline(pipeline) => {
             let spec = pipeline.spec();
             watch(&spec.limits, &pipeline.feedback, |observer, cancel| {
-                engine.run_pipeline(&spec, observer, cancel)
+                Engine::new()?.run_pipeline(&spec, observer, cancel)
             })
         }
         Command::Inspect(inspect) => {
-            let steps = engine.inspect(&inspect.spec(), Arc::new(Terminal::new(true)))?;
+            let steps = Engine::new()?.inspect(&inspect.spec(), Arc::new(Terminal::new(true)))?;
             inspect::print(&steps, inspect.json)
         }
+        Command::Cache(command) => cache::execute(command),
     }
 }
 

@@ -3,10 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, PathBufValueParser, TypedValueParser};
-use mrwasm_model::{InputSpec, Size};
+use mrwasm_model::{InputSpec, SideFileSpec, Size};
 
 pub(crate) fn input() -> impl TypedValueParser<Value = InputSpec> {
     OsStringValueParser::new().map(InputSpec::parse)
+}
+
+pub(crate) fn side_file(unpack: bool) -> impl TypedValueParser<Value = SideFileSpec> {
+    OsStringValueParser::new().map(move |text| SideFileSpec::parse(text, unpack))
 }
 
 /// A file that is written after the job. A mistyped path is better caught before it.

@@ -56,8 +56,12 @@ fn print_job(job: &JobReport) {
         .output_folder
         .as_ref()
         .map(|it| format!(" in {}", it.display()));
+    let cached = match job.cached_input_bytes {
+        0 => String::new(),
+        bytes => format!(", {} from the cache", size(bytes)),
+    };
     say(&format!(
-        "{}{}: {} ({}) → {} ({}){}",
+        "{}{}: {} ({}{cached}) → {} ({}){}",
         job.name,
         job.round
             .map_or(String::new(), |round| format!(", round {round}")),
@@ -113,15 +117,16 @@ fn skew(step: &StepReport) -> impl Iterator<Item = String> {
     key.into_iter().chain(part)
 }
 
-fn count(number: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        HumanCount(number),
-        if number == 1 { "" } else { "s" }
-    )
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    let noun = match noun.strip_suffix("ry") {
+        _ if number == 1 => noun.to_string(),
+        Some(stem) => format!("{stem}ries"),
+        None => format!("{noun}s"),
+    };
+    format!("{} {noun}", HumanCount(number))
 }
 
-fn size(bytes: u64) -> Size {
+pub(crate) fn size(bytes: u64) -> Size {
     Size(bytes as usize)
 }
 

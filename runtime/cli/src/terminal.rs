@@ -1,13 +1,22 @@
-//! Progress bars and guests' logs, on stderr.
+//! Answers on stdout; progress bars and guests' logs on stderr.
 
 use std::io::{self, IsTerminal, Write};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use mrwasm_engine::{Observer, Progress, Silent};
+use mrwasm_model::{IoContext, Result};
 
 /// Like `eprintln!`, without its panic when stderr is closed.
 pub(crate) fn say(line: &str) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub(crate) fn print_line(text: &str) -> Result<()> {
+    writeln!(io::stdout(), "{text}").cannot(|| "write to stdout".to_string())
+}
+
+pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print_line(&serde_json::to_string_pretty(value).expect("it is plain data"))
 }
 
 pub(crate) struct Terminal {

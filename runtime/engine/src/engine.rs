@@ -1,26 +1,33 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use mrwasm_model::{Cancel, JobSpec, Limits, PipelineSpec, Result, Step};
 use mrwasm_sandbox::Sandbox;
 
+use crate::home::Visit;
 use crate::job::{Job, JobInput, Run};
 use crate::output::{check_output_fits, list_files, prepare_output};
 use crate::plan::Planner;
 use crate::report::{JobReport, Report};
 use crate::resources::Resources;
 use crate::sink::Destination;
-use crate::{Observer, machine, pipeline};
+use crate::{Home, Observer, pipeline};
 
 /// Runs jobs. One engine can run many, also at once.
 pub struct Engine {
     sandbox: Sandbox,
+    home: Home,
 }
 
 impl Engine {
-    /// Keeps compiled components under `MRWASM_HOME`, or else in the user's cache folder.
+    /// With the [`Home`] that the environment names.
     pub fn new() -> Result<Self> {
-        let sandbox = Sandbox::new(machine::compiled_folder())?;
-        Ok(Self { sandbox })
+        Self::with_home(Home::from_environment())
+    }
+
+    pub fn with_home(home: Home) -> Result<Self> {
+        let sandbox = Sandbox::new(home.compiled_folder())?;
+        Ok(Self { sandbox, home })
     }
 
     /// Runs a job to its end. On an error, no output folder is made or changed.
@@ -50,12 +57,8 @@ impl Engine {
     /// The steps that `spec.job` says it has, given `spec.parameters`.
     pub fn inspect(&self, spec: &JobSpec, observer: Arc<dyn Observer>) -> Result<Vec<Step>> {
         self.with_run(&spec.limits, observer, &Cancel::default(), |run| {
-            let environment = &run.environment(spec, None, None);
-            let planner = Planner {
-                sandbox: run.sandbox,
-                environment,
-            };
-            Ok(planner.describe(&spec.job)?.1)
+            let environment = &run.environment(spec, BTreeMap::new(), None)?;
+            Ok(Planner::new(run, spec, environment)?.describe(&spec.job)?.1)
         })
     }
 
@@ -68,7 +71,8 @@ impl Engine {
     ) -> Result<T> {
         work(Run {
             sandbox: &self.sandbox,
-            resources: &Resources::new(limits)?,
+            resources: &Resources::new(limits, &self.home)?,
+            home: &Visit::new(&self.home, cancel),
             observer: &observer,
             cancel,
             side_by_side: 1,
@@ -82,12 +86,12 @@ fn run_job(run: Run<'_>, spec: &JobSpec) -> Result<JobReport> {
         .iter()
         .map(|input| input.path.as_path())
         .collect();
-    let listed = list_files(&paths, &[&spec.output])?;
+    let listed = list_files(run, &paths, &[&spec.output])?;
     let names = spec.inputs.iter().map(|input| input.name.clone());
     let inputs = names
         .zip(listed)
         .map(|(name, data)| JobInput { name, data });
-    let job = Job::plan(run, spec, None)?;
+    let job = Job::plan(run, spec, BTreeMap::new())?;
     let sources = job.sources(inputs.collect())?;
     check_output_fits(&spec.output, job.last_step())?;
 

@@ -1,6 +1,7 @@
 //! One job: its steps in turn, each feeding the next.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -10,20 +11,22 @@ use mrwasm_sandbox::{Environment, Log, Parameters, Sampler, Sandbox};
 use mrwasm_shuffle::Spool;
 use parking_lot::Mutex;
 
+use crate::home::Visit;
 use crate::plan::{PlannedStep, Planner, check_takes, job_name};
 use crate::profile::Profile;
 use crate::report::JobReport;
 use crate::resources::Resources;
 use crate::scheduler::Scheduler;
 use crate::sink::{Destination, FileSink, Sink, TableSink};
-use crate::source::{Rows, Source, SourceData};
-use crate::{Observer, step};
+use crate::source::{self, Rows, Source, SourceData};
+use crate::{Observer, side_files, step};
 
 /// What the jobs of one run share.
 #[derive(Clone, Copy)]
 pub(crate) struct Run<'a> {
     pub sandbox: &'a Sandbox,
     pub resources: &'a Resources,
+    pub home: &'a Visit<'a>,
     pub observer: &'a Arc<dyn Observer>,
     pub cancel: &'a Cancel,
     /// How many jobs are running on the budget at once.
@@ -70,18 +73,18 @@ pub(crate) struct Finished {
 }
 
 impl Run<'_> {
-    /// `side_files` is a folder that guests may read.
+    /// `made` has the side files that earlier jobs made, by alias.
     pub(crate) fn environment(
         &self,
         spec: &JobSpec,
-        side_files: Option<&Path>,
+        made: BTreeMap<String, PathBuf>,
         sampler: Option<Box<Sampler>>,
-    ) -> Arc<Environment> {
+    ) -> Result<Arc<Environment>> {
         let (limits, observer) = (&self.resources.limits, self.observer.clone());
         let holds_two_records = (2 * limits.max_record_size.0 + 16 * MIB).max(128 * MIB);
-        Arc::new(Environment {
+        Ok(Arc::new(Environment {
             parameters: Parameters::new(&spec.parameters),
-            side_files: side_files.map(PathBuf::from),
+            side_files: side_files::gather(*self, &spec.attachments, made)?,
             budget: self.resources.budget.clone(),
             guest_memory: limits.guest_memory,
             max_batch_size: Size(holds_two_records.min(self.resources.budget.limit() / 2)),
@@ -91,22 +94,23 @@ impl Run<'_> {
                 observer.log(task, line)
             }))),
             sampler,
-        })
+        }))
     }
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn plan(run: Run<'a>, spec: &'a JobSpec, side_files: Option<&Path>) -> Result<Self> {
+    pub(crate) fn plan(
+        run: Run<'a>,
+        spec: &'a JobSpec,
+        made: BTreeMap<String, PathBuf>,
+    ) -> Result<Self> {
         let new_profile = |_| Arc::new(Mutex::new(Profile::new(&job_name(&spec.job))));
         let profile = spec.profile.as_ref().map(new_profile);
         let sampler = profile
             .clone()
             .map(|it| Box::new(move |calls| it.lock().add(calls)) as _);
-        let environment = run.environment(spec, side_files, sampler);
-        let planner = Planner {
-            sandbox: run.sandbox,
-            environment: &environment,
-        };
+        let environment = run.environment(spec, made, sampler)?;
+        let planner = Planner::new(run, spec, &environment)?;
         Ok(Self {
             name: job_name(&spec.job),
             spec,
@@ -220,6 +224,7 @@ impl<'a> Job<'a> {
             report: JobReport::default(),
             bad_records: Vec::new(),
         };
+        let cached_bytes = source::cached_bytes(&sources);
         let mut run_step = |plan, sources, sink: &dyn Sink| {
             let (report, bad_records) = step::run(self, plan, sources, sink)?;
             finished.bad_records.extend(bad_records);
@@ -242,6 +247,7 @@ impl<'a> Job<'a> {
         let report = &mut finished.report;
         report.name = self.name.clone();
         report.input_bytes = report.steps[0].counters.get(Counter::BytesRead);
+        report.cached_input_bytes = cached_bytes;
         report.input_records = report.steps[0].counters.get(Counter::MapInputRecords);
         report.unread_parameters = self.environment.parameters.unread();
         report.skipped_records = report.counters.skipped();

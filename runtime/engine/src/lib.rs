@@ -15,6 +15,7 @@
 //! ```
 
 mod engine;
+mod home;
 mod job;
 mod ledger;
 mod machine;
@@ -26,11 +27,13 @@ mod profile;
 mod report;
 mod resources;
 mod scheduler;
+mod side_files;
 mod sink;
 mod source;
 mod step;
 mod task;
 
 pub use engine::Engine;
+pub use home::Home;
 pub use observer::{Observer, Phase, Progress, Silent};
 pub use report::{HeavyKey, HeavyPart, JobReport, PhaseReport, Report, StepReport};

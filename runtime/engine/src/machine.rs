@@ -6,18 +6,6 @@ use std::path::{Path, PathBuf};
 use mrwasm_model::GIB;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-/// Where compiled components are kept.
-pub(crate) fn compiled_folder() -> Option<PathBuf> {
-    Some(cache_folder()?.join("compiled"))
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    match env::var_os("MRWASM_HOME").filter(|home| !home.is_empty()) {
-        Some(home) => Some(home.into()),
-        None => Some(dirs::cache_dir()?.join("mrwasm")),
-    }
-}
-
 /// Half of what the machine or this process's cgroup has. The rest is for the page cache, which
 /// input, spills and output all pass through, and for other programs.
 pub(crate) fn default_memory() -> usize {
@@ -35,12 +23,8 @@ pub(crate) fn default_memory() -> usize {
 }
 
 /// The first usual place for temporary files that is on a disk: spilling to memory saves none.
-pub(crate) fn default_temp_folder() -> PathBuf {
-    let usual = [
-        Some(env::temp_dir()),
-        Some("/var/tmp".into()),
-        cache_folder(),
-    ];
+pub(crate) fn default_temp_folder(home: Option<PathBuf>) -> PathBuf {
+    let usual = [Some(env::temp_dir()), Some("/var/tmp".into()), home];
     let on_disk = usual
         .into_iter()
         .flatten()

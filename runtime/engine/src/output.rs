@@ -3,16 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use mrwasm_io::{FolderSplitter, OutputCheck};
-use mrwasm_model::{Counter, Error, OutputSpec, Result};
+use mrwasm_io::{FolderSplitter, InputFile, OutputCheck};
+use mrwasm_model::{Counter, Error, ErrorKind, OutputSpec, Result};
 
-use crate::job::{Finished, InputData, Job};
+use crate::job::{Finished, InputData, Job, Run};
 use crate::plan::PlannedStep;
 use crate::report::{JobReport, PhaseReport};
 use crate::sink::{Destination, FileSink};
 
 /// Lists each input, and checks that `outputs` can be written and are apart from them all.
-pub(crate) fn list_files(inputs: &[&Path], outputs: &[&OutputSpec]) -> Result<Vec<InputData>> {
+pub(crate) fn list_files(
+    run: Run<'_>,
+    inputs: &[&Path],
+    outputs: &[&OutputSpec],
+) -> Result<Vec<InputData>> {
     if inputs.iter().filter(|&&path| path == "-").count() > 1 {
         return Err(Error::usage(
             "stdin can be read only once. Give the input - once.",
@@ -25,14 +29,28 @@ pub(crate) fn list_files(inputs: &[&Path], outputs: &[&OutputSpec]) -> Result<Ve
         }
     }
     let is_apart = |input: &Path| checks.iter().try_for_each(|it| it.is_apart_from(input));
-    let mut listed = Vec::new();
-    for path in inputs {
-        let files = mrwasm_io::list(path, &is_apart)?;
-        listed.push(InputData::Files(files.into_iter().map(Arc::new).collect()));
-    }
+    let listed = inputs.iter().map(|path| mrwasm_io::list(path, &is_apart));
+    let mut listed = listed.collect::<Result<Vec<_>>>()?;
     // Last, since for an output that both exists and overlaps, --overwrite is no way out.
     checks.iter().try_for_each(OutputCheck::is_free)?;
-    Ok(listed)
+    use_cached_copies(run, listed.iter_mut().flatten().collect())?;
+    let shared = |files: Vec<_>| InputData::Files(files.into_iter().map(Arc::new).collect());
+    Ok(listed.into_iter().map(shared).collect())
+}
+
+/// The files themselves will do as well, so trouble with the cache does not fail the job.
+fn use_cached_copies(run: Run<'_>, mut files: Vec<&mut InputFile>) -> Result<()> {
+    if !run.home.has_cache() {
+        return Ok(());
+    }
+    match run.home.cache().and_then(|it| it.serve_inputs(&mut files)) {
+        Err(error) if error.kind() != ErrorKind::Cancelled => {
+            let notice = format!("reading the inputs themselves: {error}");
+            run.observer.log("cache", &notice);
+            Ok(())
+        }
+        outcome => outcome,
+    }
 }
 
 pub(crate) fn check_output_fits(output: &OutputSpec, step: &PlannedStep) -> Result<()> {

@@ -24,6 +24,8 @@ pub struct JobReport {
     /// For a job that repeats, counted from 1.
     pub round: Option<u32>,
     pub input_bytes: u64,
+    /// The part of the input that was read from the cache, because a directive keeps it.
+    pub cached_input_bytes: u64,
     pub input_records: u64,
     pub output_rows: u64,
     pub output_bytes: u64,

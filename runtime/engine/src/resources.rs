@@ -2,12 +2,13 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mrwasm_model::{Budget, Error, GIB, Limits, MIB, Result, Size};
+use mrwasm_io::LockedFolder;
+use mrwasm_model::{Budget, Error, GIB, IoContext, Limits, MIB, Result, Size};
 use mrwasm_shuffle::Scratch;
 use parking_lot::{Condvar, Mutex};
 
-use crate::machine;
 use crate::report::{JobReport, Report};
+use crate::{Home, machine};
 
 const MIN_MEMORY: Size = Size(16 * MIB);
 /// With less than this for each thread, fewer threads are faster.
@@ -28,7 +29,7 @@ pub(crate) struct Resources {
 }
 
 impl Resources {
-    pub(crate) fn new(limits: &Limits) -> Result<Self> {
+    pub(crate) fn new(limits: &Limits, home: &Home) -> Result<Self> {
         let started = Instant::now();
         check(limits)?;
         let default_memory = || machine::default_memory().max(MIN_MEMORY.0);
@@ -36,11 +37,11 @@ impl Resources {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = limits.threads.unwrap_or_else(cores);
         let threads = threads.min(memory / MIN_MEMORY_PER_THREAD);
-        let temp_folder = limits.temp_dir.clone();
+        let usual_folder = || machine::default_temp_folder(home.folder.clone());
         Ok(Self {
             limits: limits.clone(),
             budget: Budget::new(memory),
-            scratch: Scratch::new(temp_folder.unwrap_or_else(machine::default_temp_folder)),
+            scratch: Scratch::new(limits.temp_dir.clone().unwrap_or_else(usual_folder)),
             threads,
             idle_cores: Mutex::new(threads),
             core_freed: Condvar::new(),
@@ -70,6 +71,11 @@ impl Resources {
         drop(idle);
         let _core = Core(self);
         work()
+    }
+
+    pub(crate) fn temporary_folder(&self) -> Result<LockedFolder> {
+        let parent = self.scratch.folder();
+        LockedFolder::temporary(parent).cannot(|| format!("make a folder in {}", parent.display()))
     }
 
     /// The time since the run started.

@@ -38,6 +38,18 @@ pub(crate) fn total_bytes(sources: &[Source]) -> Option<u64> {
     sources.iter().map(bytes).sum()
 }
 
+/// How much of them is read from the cache.
+pub(crate) fn cached_bytes(sources: &[Source]) -> u64 {
+    let files = sources.iter().flat_map(|source| match &source.data {
+        SourceData::Files(input) => &input.files[..],
+        SourceData::Rows(_) => &[],
+    });
+    files
+        .filter(|it| it.is_copy())
+        .flat_map(|it| it.size())
+        .sum()
+}
+
 /// One map task's input.
 pub(crate) struct MapWork {
     pub mapper: usize,

@@ -1,11 +1,13 @@
 //! Where rows come from and where they go: listing, splitting and reading inputs; rendering and
 //! committing output.
 
+mod disk;
 mod input;
 mod locked_folder;
 mod output;
 mod pipe;
 
+pub use disk::{make_private, sync_trees};
 pub use input::{Input, InputFile, LineFormat, Origin, Records, Split, SplitReader, Splits};
 pub use input::{default_split_size, list};
 pub use locked_folder::LockedFolder;

@@ -52,6 +52,20 @@ impl LockedFolder {
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// Whether the folder at `path` has an owner that still lives.
+    pub fn is_held(path: &Path) -> bool {
+        match File::open(path) {
+            Ok(folder) => folder.try_lock_shared().is_err(),
+            Err(error) => error.kind() != io::ErrorKind::NotFound,
+        }
+    }
+}
+
+impl AsRef<Path> for LockedFolder {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
 }
 
 impl Drop for LockedFolder {

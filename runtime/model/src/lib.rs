@@ -1,5 +1,6 @@
 //! The vocabulary that mrwasm's crates share: rows, job descriptions, memory and errors.
 
+mod attachments;
 mod batch;
 mod cancel;
 mod counters;
@@ -12,6 +13,7 @@ mod span;
 mod spec;
 mod step;
 
+pub use attachments::{Attachments, SideFileSpec, Visibility, local_path};
 pub use batch::{BATCH_BYTES, Batch, Column, Groups, Value, Values};
 pub use cancel::Cancel;
 pub use counters::{Counter, Counters};

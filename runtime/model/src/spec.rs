@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{GIB, MIB, Size};
+use crate::{Attachments, GIB, MIB, Size};
 
 /// Everything that a user asks of one run. Every way in builds one of these.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -16,6 +16,7 @@ pub struct JobSpec {
     pub step: Option<String>,
     pub roles: RoleFiles,
     pub parameters: BTreeMap<String, String>,
+    pub attachments: Attachments,
     pub inputs: Vec<InputSpec>,
     pub text: TextSpec,
     /// How much input goes to one task. By default it follows from the input's size.
@@ -40,6 +41,8 @@ pub struct PipelineSpec {
     pub inputs: Vec<InputSpec>,
     /// These go to every job, and replace its own.
     pub parameters: BTreeMap<String, String>,
+    /// These go to every job, beside its own.
+    pub attachments: Attachments,
     /// The folder for the result; without one it goes to stdout.
     pub output: Option<PathBuf>,
     pub output_format: Option<OutputFormat>,

@@ -1,18 +1,19 @@
 //! Compiles components, and keeps the results on disk.
 //!
-//! An entry is native code, so it is trusted only as far as its folder: one that others can write
-//! to is not used. The cache is only an aid, and nothing that goes wrong with it fails a job.
+//! The cache is only an aid, and nothing that goes wrong with it fails a job.
 
-use std::fs::{self, DirBuilder, File};
+use std::borrow::Cow;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use mrwasm_model::GIB;
+use mrwasm_model::{GIB, Result};
 use wasmtime::Engine;
 use wasmtime::component::Component;
+
+use crate::{WasmFile, compose};
 
 const MAX_BYTES: u64 = GIB as u64;
 const UNFINISHED_PREFIX: &str = ".unfinished-";
@@ -20,47 +21,53 @@ const UNFINISHED_PREFIX: &str = ".unfinished-";
 const UNFINISHED_AGE: Duration = Duration::from_secs(60);
 
 pub(crate) struct CompileCache {
-    folder: Option<PathBuf>,
+    /// Only this user may be able to write to it, since an entry is native code.
+    pub folder: Option<PathBuf>,
 }
 
 impl CompileCache {
-    pub(crate) fn new(folder: Option<PathBuf>) -> Self {
-        let folder = folder.filter(|folder| make_private(folder).unwrap_or(false));
-        Self { folder }
-    }
-
-    pub(crate) fn compile(&self, engine: &Engine, wasm: &[u8]) -> wasmtime::Result<Component> {
+    pub(crate) fn compile(
+        &self,
+        engine: &Engine,
+        file: &WasmFile,
+        libs: &[WasmFile],
+    ) -> Result<Component> {
         let Some(folder) = &self.folder else {
-            return Component::from_binary(engine, wasm);
+            return compile(engine, file, libs);
         };
-        let key = key(engine, wasm);
+        let key = key(engine, file, libs);
         let path = folder.join(key.to_hex().as_str());
         if let Some(component) = load(engine, &path, &key) {
             return Ok(component);
         }
-        let component = Component::from_binary(engine, wasm)?;
-        let _ = store(folder, &path, &key, &component.serialize()?);
+        let component = compile(engine, file, libs)?;
+        if let Ok(code) = component.serialize() {
+            let _ = store(folder, &path, &key, &code);
+        }
         let _ = prune(folder);
         Ok(component)
     }
 }
 
-/// Creates the folder, and says whether only this user can write to it.
-fn make_private(folder: &Path) -> io::Result<bool> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)?;
-    let metadata = folder.metadata()?;
-    Ok(metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0)
+fn compile(engine: &Engine, file: &WasmFile, libs: &[WasmFile]) -> Result<Component> {
+    let wasm = match libs {
+        _ if file.is_module() => Cow::from(compose::from_module(file)?),
+        [] => Cow::from(&file.bytes),
+        libs => Cow::from(compose::with_libs(file, libs)?),
+    };
+    let compiled = Component::from_binary(engine, &wasm);
+    compiled.map_err(|error| file.invalid(&error.root_cause().to_string()))
 }
 
-fn key(engine: &Engine, wasm: &[u8]) -> blake3::Hash {
+fn key(engine: &Engine, file: &WasmFile, libs: &[WasmFile]) -> blake3::Hash {
     let mut settings = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut settings);
     let mut hasher = blake3::Hasher::new();
     hasher.update(&settings.finish().to_le_bytes());
-    hasher.update(wasm).finalize()
+    for file in [file].into_iter().chain(libs) {
+        hasher.update(blake3::hash(&file.bytes).as_bytes());
+    }
+    hasher.finalize()
 }
 
 /// Ends each entry. It is keyed, so that a whole entry under the wrong name fails too.

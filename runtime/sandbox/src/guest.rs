@@ -1,21 +1,23 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use mrwasm_model::{
-    Batch, Budget, Cancel, Counters, Error, Field, MIB, PartitionerRole, Result, Role, Size, Step,
+    Batch, Budget, Cancel, Counters, Error, ErrorKind, Field, IoContext, MIB, PartitionerRole,
+    Result, Role, Size, Step,
 };
 use wasmtime::component::{Instance, InstancePre, ResourceTable};
 use wasmtime::{Store, StoreContextMut, UpdateDeadline, WasmBacktrace};
-use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::filesystem::Dir;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 pub use crate::bindings::reducer::Pass;
 use crate::bindings::{descriptor, mapper, partitioner, reducer};
+use crate::filesystem::Refusal;
 use crate::imports::Running;
 use crate::limiter::Limiter;
 use crate::log::GuestLog;
 use crate::watchdog::Watchdog;
-use crate::{Channel, Log, Parameters, Program, convert, failure};
+use crate::{Channel, Log, Parameters, Program, SideFiles, convert, failure, side_files};
 
 const JUST_BACK_FROM_HOST: Duration = Duration::from_micros(10);
 const HOST_FRAME: &str = "(mrwasm)";
@@ -28,8 +30,7 @@ pub type Sampler = dyn Fn(Vec<String>) + Send + Sync;
 /// What all of a job's guests are given, and held to.
 pub struct Environment {
     pub parameters: Parameters,
-    /// The one folder that guests can see, read-only: as `/cache` and as their working folder.
-    pub side_files: Option<PathBuf>,
+    pub side_files: SideFiles,
     pub budget: Arc<Budget>,
     pub guest_memory: Size,
     /// The most that a guest can hand over in one call.
@@ -46,9 +47,28 @@ pub(crate) struct State {
     pub watchdog: Watchdog,
     pub running: Option<Running>,
     pub counters: Counters,
+    pub own_files: Option<Dir>,
+    pub refusal: Option<Refusal>,
     wasi: WasiCtx,
     limiter: Limiter,
     log: GuestLog,
+}
+
+impl State {
+    /// An error in the guest's own words.
+    pub(crate) fn crashed(&self, message: &str) -> Error {
+        self.with_hint(failure::crashed(message))
+    }
+
+    fn with_hint(&self, error: Error) -> Error {
+        match self
+            .file_hint()
+            .filter(|_| error.kind() == ErrorKind::Crashed)
+        {
+            Some(hint) => Error::new(error.kind(), format!("{error}\n{hint}")),
+            None => error,
+        }
+    }
 }
 
 impl WasiView for State {
@@ -71,7 +91,7 @@ impl Guest {
     /// `task` tags what the guest logs.
     pub fn new(program: &Program, environment: &Arc<Environment>, task: &str) -> Result<Self> {
         let instance_pre = program.instance_pre.clone();
-        let mut store = new_store(&instance_pre, environment)?;
+        let mut store = new_store(program, environment)?;
         store.data().log.start_task(task);
         let instance = call(&mut store, |store| instance_pre.instantiate(store))?;
         Ok(Self {
@@ -99,7 +119,7 @@ impl Guest {
                 .map_err(failure::mismatch)?;
             exports.call_describe(store, &input)
         })?;
-        let steps = steps.map_err(|message| failure::crashed(&message))?;
+        let steps = steps.map_err(|message| self.store.data().crashed(&message))?;
         Ok(steps.into_iter().map(convert::step_from_guest).collect())
     }
 
@@ -147,7 +167,7 @@ impl Guest {
                 .map_err(failure::mismatch)?;
             exports.call_partition(store, step, &columns, parts.into())
         })?;
-        let numbers = numbers.map_err(|message| failure::crashed(&message))?;
+        let numbers = numbers.map_err(|message| self.store.data().crashed(&message))?;
         if numbers.len() != keys.rows() {
             let (found, wanted) = (numbers.len(), keys.rows());
             return Err(Error::failed(format!(
@@ -167,10 +187,7 @@ impl Guest {
 }
 
 /// The only place where stores are made, so none is without its limits.
-fn new_store(
-    instance_pre: &InstancePre<State>,
-    environment: &Arc<Environment>,
-) -> Result<Store<State>> {
+fn new_store(program: &Program, environment: &Arc<Environment>) -> Result<Store<State>> {
     let log = GuestLog::new(environment.log.clone());
     let mut wasi = WasiCtx::builder();
     wasi.stdout(log.clone())
@@ -180,12 +197,8 @@ fn new_store(
         .allow_ip_name_lookup(false)
         .max_random_size(MAX_RANDOM_BYTES)
         .allow_blocking_current_thread(true);
-    if let Some(folder) = &environment.side_files {
-        for guest_path in ["/cache", "."] {
-            wasi.preopened_dir(folder, guest_path, FsPerms::ReadOnly)
-                .map_err(|error| Error::failed(format!("cannot open the side files: {error}")))?;
-        }
-    }
+    let own_files = program.own_files.as_deref();
+    let own_files = own_files.map(|folder| side_files::read_only(folder.as_ref()));
     let mut table = ResourceTable::new();
     table.set_max_capacity(MAX_HANDLES);
     let state = State {
@@ -194,6 +207,10 @@ fn new_store(
         watchdog: Watchdog::new(environment.timeout, environment.cancel.clone()),
         running: None,
         counters: Counters::default(),
+        own_files: own_files
+            .transpose()
+            .cannot(|| "open its own files".to_string())?,
+        refusal: None,
         wasi: wasi.build(),
         limiter: Limiter {
             reservation: environment.budget.holder("a guest"),
@@ -202,7 +219,7 @@ fn new_store(
         log,
     };
 
-    let mut store = Store::new(instance_pre.engine(), state);
+    let mut store = Store::new(program.instance_pre.engine(), state);
     store.limiter(|state| &mut state.limiter);
     store.set_hostcall_fuel(environment.max_batch_size.0);
     store.epoch_deadline_callback(on_tick);
@@ -235,7 +252,11 @@ fn call<T>(
     let result = enter(store);
     store.data().log.flush_line();
     let max_batch_size = store.data().environment.max_batch_size;
-    let value = result.map_err(|error| failure::explain(&error, max_batch_size))?;
+    let value = result.map_err(|error| {
+        store
+            .data()
+            .with_hint(failure::explain(&error, max_batch_size))
+    })?;
     // A guest woken early from a sleep may return before it is next interrupted.
     store.data().watchdog.check()?;
     Ok(value)
@@ -259,7 +280,7 @@ fn run(
     let loan = Loan(store);
     // SAFETY: `loan` removes it from the store before this function returns or unwinds.
     loan.0.data_mut().running = Some(unsafe { Running::new(channel, role) });
-    call(loan.0, enter)?.map_err(|message| failure::crashed(&message))?;
+    call(loan.0, enter)?.map_err(|message| loan.0.data().crashed(&message))?;
     match &loan.0.data().running {
         Some(running) if running.input_ended => Ok(()),
         _ => Err(Error::failed(

@@ -119,7 +119,8 @@ impl input::Host for State {
     }
 
     fn reject(&mut self, position: u32, message: String) -> wasmtime::Result<()> {
-        let message = failure::crashed(&message).to_string();
+        let message = self.crashed(&message).to_string();
+        self.refusal = None;
         Ok(self
             .running()?
             .channel()

@@ -1,9 +1,7 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mrwasm_model::{Error, MIB, Result, Size};
+use mrwasm_model::{Error, MIB, Result};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine, WasmBacktraceDetails};
 
@@ -11,11 +9,10 @@ use crate::bindings::Job;
 use crate::compile::CompileCache;
 use crate::guest::State;
 use crate::watchdog::Ticker;
-use crate::{clock, failure};
+use crate::{SharedFolder, WasmFile, clock, failure, filesystem};
 
 const PACKAGE: &str = "mrwasm:job/";
 const VERSION: &str = "0.1.0";
-const MAX_FILE_SIZE: Size = Size(256 * MIB);
 const GUEST_STACK_BYTES: usize = MIB;
 
 /// The stack that a thread needs to run guests: theirs, and the host's calls on top of it.
@@ -29,44 +26,32 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Compiled components are kept in `cache_folder`, if there is one.
+    /// Compiled components are kept in `cache_folder`, if there is one. Nobody else must be able
+    /// to write to it.
     pub fn new(cache_folder: Option<PathBuf>) -> Result<Self> {
         let linker = new_linker()
             .map_err(|error| Error::failed(format!("cannot start the sandbox: {error:#}")))?;
         Ok(Self {
             ticker: Arc::new(Ticker::start(linker.engine().clone())),
-            cache: CompileCache::new(cache_folder),
+            cache: CompileCache {
+                folder: cache_folder,
+            },
             linker,
         })
     }
 
-    pub fn load(&self, path: &Path) -> Result<Program> {
-        let refuse = |reason: String| Error::usage(format!("{} {reason}", path.display()));
-        let wasm = read_component(path).map_err(refuse)?;
-        let component = self
-            .cache
-            .compile(self.linker.engine(), &wasm)
-            .map_err(|error| {
-                let cause = failure::one_line(&error.root_cause().to_string());
-                refuse(format!(
-                    "is not a valid component: {cause}. Build it again."
-                ))
-            })?;
-        check_version(&component).map_err(refuse)?;
-        let instance_pre = self.linker.instantiate_pre(&component).map_err(|error| {
-            refuse(format!(
-                "needs something that the sandbox does not provide: {}. A job can import only \
-                 WASI 0.2 (without HTTP) and the interfaces in wit/.",
-                failure::one_line(&format!("{error:#}"))
-            ))
-        })?;
-        let program = Program {
-            path: path.to_path_buf(),
+    /// Imports that the sandbox does not provide are looked for in `libs`.
+    pub fn load(&self, file: &WasmFile, libs: &[WasmFile]) -> Result<Program> {
+        let component = self.cache.compile(self.linker.engine(), file, libs)?;
+        check_version(&component).map_err(|why| file.refuse(&why))?;
+        let instance_pre = self.linker.instantiate_pre(&component);
+        let instance_pre = instance_pre.map_err(|it| file.refuse(&unmet(&component, &it)))?;
+        Ok(Program {
+            path: file.path.clone(),
             instance_pre,
+            own_files: None,
             _ticker: self.ticker.clone(),
-        };
-        program.require(Export::Descriptor)?;
-        Ok(program)
+        })
     }
 }
 
@@ -82,37 +67,27 @@ fn new_linker() -> wasmtime::Result<Linker<State>> {
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
     Job::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
     clock::replace_in(linker.allow_shadowing(true))?;
+    filesystem::replace_in(&mut linker)?;
     Ok(linker)
 }
 
-/// The error completes a sentence that starts with the path.
-fn read_component(path: &Path) -> Result<Vec<u8>, String> {
-    let mut wasm = Vec::new();
-    let mut read = |file: &File, limit: usize| {
-        wasm.reserve(limit.min(file.metadata()?.len() as usize));
-        file.take(limit as u64).read_to_end(&mut wasm)?;
-        Ok(wasm.first_chunk::<8>().copied())
-    };
-    let unreadable =
-        |error: std::io::Error| format!("cannot be read: {error}. Give the path of a .wasm job.");
-    let file = File::open(path).map_err(unreadable)?;
-    let how_to_build = "Build the job for the wasm32-wasip2 target, with an SDK or from wit/.";
-    match read(&file, 8).map_err(unreadable)? {
-        Some([0, b'a', b's', b'm', _, _, 1, 0]) => {}
-        Some([0, b'a', b's', b'm', ..]) => {
-            return Err(format!(
-                "is a core wasm module, not a component. {how_to_build}"
-            ));
-        }
-        _ => return Err(format!("is not a WebAssembly component. {how_to_build}")),
+/// Completes a sentence that starts with the path of a component that could not be linked.
+fn unmet(component: &Component, error: &wasmtime::Error) -> String {
+    let signature = component.component_type();
+    let imports = signature.imports(component.engine()).map(|(name, _)| name);
+    let foreign = imports.filter(|name| !name.starts_with("wasi:") && !name.starts_with(PACKAGE));
+    match foreign.collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => format!(
+            "needs something that the sandbox does not provide: {}. It has WASI 0.2, without \
+             HTTP, and the interfaces in wit/.",
+            failure::one_line(&format!("{error:#}"))
+        ),
+        names => format!(
+            "imports {}, which the sandbox does not provide and no --lib exports with those \
+             types. Pass the component that does, as --lib FILE.wasm.",
+            failure::one_line(&names)
+        ),
     }
-    read(&file, MAX_FILE_SIZE.0).map_err(unreadable)?;
-    if wasm.len() > MAX_FILE_SIZE.0 {
-        return Err(format!(
-            "is larger than the limit of {MAX_FILE_SIZE} for a job."
-        ));
-    }
-    Ok(wasm)
 }
 
 fn check_version(component: &Component) -> Result<(), String> {
@@ -148,6 +123,8 @@ pub enum Export {
 pub struct Program {
     path: PathBuf,
     pub(crate) instance_pre: InstancePre<State>,
+    /// Files that came with it, such as an interpreter's source, which it sees at `/.mrwasm`.
+    pub own_files: Option<SharedFolder>,
     _ticker: Arc<Ticker>,
 }
 

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mrwasm_model::{
-    Error, ErrorKind, IoContext, JobSpec, OutputFormat, OutputSpec, Partitioning, Result,
-    RoleFiles, Size, TextSpec,
+    Attachments, Error, ErrorKind, IoContext, JobSpec, OutputFormat, OutputSpec, Partitioning,
+    Result, RoleFiles, SideFileSpec, Size, TextSpec,
 };
 use serde::Deserialize;
 
@@ -37,9 +37,11 @@ pub(super) struct JobEntry {
     partitioner: Option<PathBuf>,
     /// Each is `SOURCE` or `SOURCE#NAME`, where the source is an input, a job or `JOB/OUTPUT`.
     pub inputs: Vec<String>,
-    /// Side files by alias, each a job or `JOB/OUTPUT`.
+    /// By alias.
     #[serde(default)]
-    pub files: BTreeMap<String, String>,
+    pub files: BTreeMap<String, SideFile>,
+    #[serde(default)]
+    libs: Vec<PathBuf>,
     #[serde(default)]
     pub parameters: BTreeMap<String, Parameter>,
     pub repeat: Option<Repeat>,
@@ -69,6 +71,23 @@ pub(super) enum Parameter {
     Int(i64),
     Float(f64),
     Bool(bool),
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a job's name, { path = \"…\" } or { archive = \"…\" }"
+)]
+pub(super) enum SideFile {
+    /// A job, or `JOB/OUTPUT`.
+    Made(String),
+    Path {
+        path: PathBuf,
+    },
+    Archive {
+        archive: PathBuf,
+    },
 }
 
 #[derive(Deserialize)]
@@ -113,10 +132,23 @@ impl Paths {
 }
 
 impl JobEntry {
-    /// Everything but its inputs and the parameters that come from counters.
+    /// Everything but what comes from other jobs, and its inputs.
     pub(super) fn spec(&self, folder: &Path) -> JobSpec {
         let resolve = |path: &Option<PathBuf>| path.as_ref().map(|path| folder.join(path));
         let constant = |(key, value): (&String, &Parameter)| Some((key.clone(), value.constant()?));
+        let on_disk = |(alias, file): (&String, &SideFile)| {
+            let (path, unpack) = match file {
+                SideFile::Made(_) => return None,
+                SideFile::Path { path } => (folder.join(path), false),
+                SideFile::Archive { archive } => (folder.join(archive), true),
+            };
+            let alias = Some(alias.clone());
+            Some(SideFileSpec {
+                path,
+                alias,
+                unpack,
+            })
+        };
         JobSpec {
             job: folder.join(&self.job),
             step: self.step.clone(),
@@ -127,6 +159,11 @@ impl JobEntry {
                 partitioner: resolve(&self.partitioner),
             },
             parameters: self.parameters.iter().filter_map(constant).collect(),
+            attachments: Attachments {
+                files: self.files.iter().filter_map(on_disk).collect(),
+                libs: self.libs.iter().map(|lib| folder.join(lib)).collect(),
+                ..Attachments::default()
+            },
             text: TextSpec {
                 encoding: self.encoding.clone(),
                 delimiter: self.delimiter.clone().map(String::into_bytes),

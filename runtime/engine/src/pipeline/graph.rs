@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use mrwasm_model::{Error, JobSpec, OutputFormat, PipelineSpec, Result};
 
-use super::file::{JobEntry, Parameter, PipelineFile, Repeat};
+use super::file::{JobEntry, Parameter, PipelineFile, Repeat, SideFile};
+use crate::side_files::check_alias;
 
 pub(super) struct Graph {
     pub inputs: BTreeMap<String, Vec<PathBuf>>,
@@ -57,6 +58,9 @@ impl Node {
         let mut job = entry.spec(folder);
         job.output.overwrite = spec.overwrite;
         job.parameters.extend(spec.parameters.clone());
+        job.attachments.files.extend(spec.attachments.files.clone());
+        job.attachments.libs.extend(spec.attachments.libs.clone());
+        job.attachments.visibility = spec.attachments.visibility;
         let input = |text: &String| {
             let (reference, name) = split(text, '#');
             (Reference::parse(reference), name)
@@ -65,13 +69,14 @@ impl Node {
             Parameter::Counter { job, counter } => Some((key, job, counter)),
             _ => None,
         };
-        let files = entry.files.into_iter();
+        let made = |(alias, file)| match file {
+            SideFile::Made(job) => Some((alias, Reference::parse(&job))),
+            SideFile::Path { .. } | SideFile::Archive { .. } => None,
+        };
         Self {
             name,
             inputs: entry.inputs.iter().map(input).collect(),
-            files: files
-                .map(|(alias, it)| (alias, Reference::parse(&it)))
-                .collect(),
+            files: entry.files.into_iter().filter_map(made).collect(),
             counters: entry.parameters.into_iter().filter_map(counter).collect(),
             repeat: entry.repeat,
             is_written: job.output.folder.is_some(),
@@ -119,18 +124,13 @@ impl Node {
         let mut others = file_jobs.chain(self.counters.iter().map(|(_, job, _)| job));
         if let Some(unknown) = others.find(|it| !jobs.contains(it.as_str())) {
             return Err(format!(
-                "it needs a file or counter from {unknown}, which is not a job"
+                "it needs a file or counter from {unknown}, which is not a job. For a file on disk, \
+                 write {{ path = \"…\" }}"
             ));
         }
-        if let Some((alias, _)) = self
-            .files
+        self.files
             .iter()
-            .find(|(it, _)| !is_plain(it) || it.starts_with('.'))
-        {
-            return Err(format!(
-                "{alias:?} cannot name a side file: it must be a plain file name"
-            ));
-        }
+            .try_for_each(|(alias, _)| check_alias(alias))?;
         match &self.repeat {
             Some(
                 Repeat { times: Some(0), .. }

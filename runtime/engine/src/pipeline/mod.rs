@@ -24,7 +24,7 @@ const MAX_SIDE_BY_SIDE: usize = 8;
 
 pub(crate) fn run(run: Run<'_>, spec: &PipelineSpec) -> Result<Vec<JobReport>> {
     let graph = Graph::new(spec)?;
-    let inputs = &list_inputs(&graph)?;
+    let inputs = &list_inputs(run, &graph)?;
     let mut products = BTreeMap::new();
     for node in graph.nodes() {
         let scope = Scope {
@@ -92,7 +92,7 @@ fn in_job(node: &Node, error: Error) -> Error {
 }
 
 /// Finds the inputs' files, and checks them and the outputs against each other.
-fn list_inputs(graph: &Graph) -> Result<BTreeMap<String, Vec<InputData>>> {
+fn list_inputs(run: Run<'_>, graph: &Graph) -> Result<BTreeMap<String, Vec<InputData>>> {
     let outputs: Vec<_> = graph.nodes().map(|node| &node.spec.output).collect();
     let folders: Vec<_> = outputs.iter().flat_map(|output| &output.folder).collect();
     for (index, folder) in folders.iter().enumerate() {
@@ -114,7 +114,7 @@ fn list_inputs(graph: &Graph) -> Result<BTreeMap<String, Vec<InputData>>> {
         .flatten()
         .map(|path| path.as_path())
         .collect();
-    let mut listed = list_files(&paths, &outputs)?.into_iter();
+    let mut listed = list_files(run, &paths, &outputs)?.into_iter();
     let mut inputs = BTreeMap::new();
     for (name, paths) in &graph.inputs {
         let data: Vec<_> = listed.by_ref().take(paths.len()).collect();

@@ -1,9 +1,10 @@
 //! Checks or runs one job of a pipeline, with all of its rounds.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use mrwasm_io::LockedFolder;
-use mrwasm_model::{Error, IoContext, JobSpec, Result};
+use mrwasm_model::{Error, JobSpec, Result};
 
 use super::graph::{Node, Reference};
 use super::product::Product;
@@ -49,12 +50,8 @@ impl Scope<'_> {
                 previous,
             };
             let spec = round.spec()?;
-            let (job, _) = round.plan(&spec, None)?;
-            for (_, reference) in &node.files {
-                round
-                    .product(&reference.source)
-                    .rows(reference.output.as_deref())?;
-            }
+            let (_folder, side_files) = round.write_side_files()?;
+            let (job, _) = round.plan(&spec, side_files)?;
             if node.is_written {
                 check_output_fits(&spec.output, job.last_step())?;
             }
@@ -95,8 +92,8 @@ impl<'a> Round<'a> {
     /// Also returns whether this was the last round.
     fn run(&self, number: u32) -> Result<(Done, bool)> {
         let (node, spec) = (self.node, self.spec()?);
-        let side_files = self.write_side_files()?;
-        let (job, sources) = self.plan(&spec, side_files.as_ref())?;
+        let (_folder, side_files) = self.write_side_files()?;
+        let (job, sources) = self.plan(&spec, side_files)?;
         let open_output = || job.file_sink(Destination::open(&spec.output)?);
 
         if node.is_written && !node.is_read && node.repeat.is_none() {
@@ -165,12 +162,12 @@ impl<'a> Round<'a> {
     fn plan<'s>(
         &self,
         spec: &'s JobSpec,
-        side_files: Option<&LockedFolder>,
+        side_files: BTreeMap<String, PathBuf>,
     ) -> Result<(Job<'s>, Vec<Source>)>
     where
         'a: 's,
     {
-        let mut job = Job::plan(self.scope.run, spec, side_files.map(LockedFolder::path))?;
+        let mut job = Job::plan(self.scope.run, spec, side_files)?;
         job.name = self.node.name.clone();
         let mut inputs = Vec::new();
         for (index, (reference, name)) in self.node.inputs.iter().enumerate() {
@@ -196,18 +193,19 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn write_side_files(&self) -> Result<Option<LockedFolder>> {
+    /// Returns the folder that holds them, and their paths by alias.
+    fn write_side_files(&self) -> Result<(Option<LockedFolder>, BTreeMap<String, PathBuf>)> {
+        let mut paths = BTreeMap::new();
         if self.node.files.is_empty() {
-            return Ok(None);
+            return Ok((None, paths));
         }
-        let parent = self.scope.run.resources.scratch.folder();
-        let folder = LockedFolder::temporary(parent)
-            .cannot(|| format!("make a folder for side files in {}", parent.display()))?;
+        let folder = self.scope.run.resources.temporary_folder()?;
         for (alias, Reference { source, output }) in &self.node.files {
-            self.product(source)
-                .write_file(output.as_deref(), &folder.path().join(alias))?;
+            let path = folder.path().join(alias);
+            self.product(source).write_file(output.as_deref(), &path)?;
+            paths.insert(alias.clone(), path);
         }
-        Ok(Some(folder))
+        Ok((Some(folder), paths))
     }
 }
 

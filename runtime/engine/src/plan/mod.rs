@@ -10,7 +10,9 @@ use mrwasm_model::{
     Error, ErrorKind, Field, JobSpec, Kind, MapperRole, NamedOutput, PartitionerRole, Partitioning,
     Result, Role, Shuffle, Step,
 };
-use mrwasm_sandbox::{Environment, Guest, Pass, Program, Sandbox};
+use mrwasm_sandbox::{Environment, Export, Guest, Pass, Program, WasmFile};
+
+use crate::job::Run;
 
 pub(crate) use check::check_takes;
 
@@ -125,11 +127,27 @@ impl PlannedStep {
 
 /// Loads components and asks them for their steps.
 pub(crate) struct Planner<'a> {
-    pub sandbox: &'a Sandbox,
-    pub environment: &'a Arc<Environment>,
+    run: Run<'a>,
+    environment: &'a Arc<Environment>,
+    libs: Vec<WasmFile>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub(crate) fn new(
+        run: Run<'a>,
+        spec: &JobSpec,
+        environment: &'a Arc<Environment>,
+    ) -> Result<Self> {
+        let libs = spec.attachments.libs.iter();
+        Ok(Self {
+            run,
+            environment,
+            libs: libs
+                .map(|it| WasmFile::read_component(it))
+                .collect::<Result<_>>()?,
+        })
+    }
+
     /// There is at least one step in the result.
     pub(crate) fn plan(&self, spec: &JobSpec) -> Result<Vec<PlannedStep>> {
         let mut steps = self.steps_of(&spec.job)?;
@@ -145,7 +163,11 @@ impl Planner<'_> {
     }
 
     pub(crate) fn describe(&self, path: &Path) -> Result<(Program, Vec<Step>)> {
-        let program = self.sandbox.load(path)?;
+        let program = self
+            .run
+            .sandbox
+            .load(&WasmFile::read_component(path)?, &self.libs)?;
+        program.require(Export::Descriptor)?;
         let lines = [Field::new("line", Kind::Text)];
         let described = Guest::new(&program, self.environment, "describe")
             .and_then(|mut guest| guest.describe(&lines));

@@ -13,6 +13,8 @@ use rustix::fs::{Mode, OFlags};
 #[derive(Debug)]
 pub struct InputFile {
     path: PathBuf,
+    /// What is opened in its place.
+    copy: Option<PathBuf>,
     access: Access,
 }
 
@@ -45,6 +47,7 @@ impl InputFile {
     pub(super) fn stdin() -> Self {
         Self {
             path: "stdin".into(),
+            copy: None,
             access: Access::Stdin,
         }
     }
@@ -56,6 +59,7 @@ impl InputFile {
         }
         Self {
             path: path.to_path_buf(),
+            copy: None,
             access: Access::Stream,
         }
     }
@@ -63,12 +67,24 @@ impl InputFile {
     pub(super) fn in_folder(path: &Path, metadata: &Metadata) -> Self {
         Self {
             path: path.to_path_buf(),
+            copy: None,
             access: Access::Regular(metadata.into()),
         }
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Has it read from `copy`, under its own name.
+    pub fn read_from(&mut self, copy: &Path) -> Result<()> {
+        self.access = Access::Regular((&copy.metadata().cannot(|| self.reading())?).into());
+        self.copy = Some(copy.to_path_buf());
+        Ok(())
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.copy.is_some()
     }
 
     /// `None` for a stream.
@@ -99,7 +115,8 @@ impl InputFile {
             // Without NONBLOCK, opening a pipe waits for a writer and cannot be cancelled.
             Access::Stream | Access::Regular(_) => {
                 let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-                rustix::fs::open(&self.path, flags, Mode::empty()).map_err(io::Error::from)
+                let path = self.copy.as_ref().unwrap_or(&self.path);
+                rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)
             }
         };
         let descriptor = descriptor.cannot(|| self.reading())?;

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use mrwasm_model::{Error, ErrorKind, IoContext, KIB, Result};
-use walkdir::WalkDir;
 
 use super::existing::{check_replaceable, resolve};
 use super::staging::Staging;
@@ -12,7 +11,6 @@ use super::staging::Staging;
 pub(super) const SUCCESS: &str = "_SUCCESS";
 pub(super) const BAD_RECORDS: &str = "_bad-records.jsonl";
 const MAX_OPEN_FILES: usize = 64;
-const MAX_SINGLE_SYNCS: usize = 2000;
 /// Smaller writes are left to gather in the page cache.
 const WORTH_WRITING_BACK: usize = 64 * KIB;
 
@@ -101,7 +99,7 @@ impl Folder {
     /// Makes everything durable, so that all that [`commit`](Self::commit) has left is to rename.
     pub fn prepare(&mut self) -> Result<()> {
         self.append_to(SUCCESS.as_ref(), &[])?;
-        self.explain(sync_tree(self.staging.path()))
+        self.explain(crate::sync_trees(&[self.staging.path()]))
     }
 
     /// Says whether [`commit`](Self::commit) can go ahead.
@@ -138,16 +136,6 @@ impl Folder {
             "Free some space, or choose an --output on another disk.",
         )
     }
-}
-
-fn sync_tree(folder: &Path) -> io::Result<()> {
-    let entries = || WalkDir::new(folder).contents_first(true).into_iter();
-    // Each sync waits for the disk, so past some number it is quicker to sync all that is on it.
-    #[cfg(target_os = "linux")]
-    if entries().nth(MAX_SINGLE_SYNCS).is_some() {
-        return Ok(rustix::fs::syncfs(File::open(folder)?)?);
-    }
-    entries().try_for_each(|entry| File::open(entry?.path())?.sync_all())
 }
 
 /// Has the disk work while the job does, so that little is left for the sync at the end.

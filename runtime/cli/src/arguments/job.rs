@@ -1,44 +1,15 @@
+//! The flags of `run`, `pipeline` and `inspect`, and the specs that they make.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use mrwasm_model::{
-    InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec, RoleFiles,
-    Size, TextSpec,
+    Attachments, InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec,
+    RoleFiles, SideFileSpec, Size, TextSpec, Visibility,
 };
 
 use crate::parse;
-
-/// MapReduce with WebAssembly mappers and reducers.
-#[derive(Parser)]
-#[command(
-    version,
-    after_help = "Example:\n  mrwasm run wordcount.wasm --input books"
-)]
-pub(crate) struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Command {
-    /// Run a job
-    #[command(after_help = "Examples:\n  \
-        mrwasm run wordcount.wasm --input books | head\n  \
-        mrwasm run sort.wasm --input 'logs/*.log' --output sorted --memory 256M")]
-    // The job comes first, since --input takes every path that follows it.
-    #[command(override_usage = "mrwasm run <JOB> --input <PATH[#NAME]>... [OPTIONS]")]
-    Run(Box<Run>),
-    /// Run a graph of jobs from a TOML file
-    #[command(
-        after_help = "Example:\n  mrwasm pipeline pagerank.toml --input links --output ranks"
-    )]
-    #[command(override_usage = "mrwasm pipeline <FILE> [OPTIONS]")]
-    Pipeline(Box<Pipeline>),
-    /// Show a job's steps, columns and keys
-    #[command(after_help = "Example:\n  mrwasm inspect wordcount.wasm")]
-    Inspect(Inspect),
-}
 
 #[derive(Args)]
 pub(crate) struct Run {
@@ -54,6 +25,8 @@ pub(crate) struct Run {
     input: Input,
     #[command(flatten, next_help_heading = "Output")]
     output: Output,
+    #[command(flatten, next_help_heading = "Side files")]
+    attachments: AttachmentFlags,
     #[command(flatten, next_help_heading = "Roles from other files")]
     roles: Roles,
     #[command(flatten, next_help_heading = "Limits")]
@@ -83,6 +56,8 @@ pub(crate) struct Pipeline {
     /// Replace earlier outputs, once all of the new ones are whole
     #[arg(long)]
     overwrite: bool,
+    #[command(flatten, next_help_heading = "Side files")]
+    attachments: AttachmentFlags,
     #[command(flatten, next_help_heading = "Limits")]
     limits: LimitFlags,
     #[command(flatten, next_help_heading = "Feedback")]
@@ -98,6 +73,8 @@ pub(crate) struct Inspect {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten, next_help_heading = "Side files")]
+    attachments: AttachmentFlags,
 }
 
 #[derive(Args)]
@@ -161,6 +138,29 @@ enum Format {
 enum Partition {
     Range,
     Hash,
+}
+
+#[derive(Args)]
+struct AttachmentFlags {
+    /// A file or folder that the job can read, as ALIAS or by its own name
+    #[arg(long = "file", value_name = "PATH[#ALIAS]", value_parser = parse::side_file(false))]
+    files: Vec<SideFileSpec>,
+    /// Likewise a .zip, .jar, .tar, .tar.gz, .tgz or .tar.zst, unpacked into a folder
+    #[arg(long = "archive", value_name = "PATH[#ALIAS]", value_parser = parse::side_file(true))]
+    archives: Vec<SideFileSpec>,
+    /// Who may reuse the cache's copies of them
+    #[arg(long, value_name = "WHO", default_value = "private")]
+    visibility: Audience,
+    /// A component that exports what the job imports
+    #[arg(long = "lib", value_name = "FILE.wasm")]
+    libs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Audience {
+    Job,
+    Private,
+    Public,
 }
 
 #[derive(Args)]
@@ -232,6 +232,7 @@ impl Run {
                 partitioner: roles.partitioner.clone(),
             },
             parameters: self.parameters.to_map(),
+            attachments: self.attachments.to_attachments(),
             inputs: input.inputs.clone(),
             text: TextSpec {
                 encoding: input.encoding.clone(),
@@ -262,6 +263,7 @@ impl Pipeline {
             file: self.file.clone(),
             inputs: self.inputs.clone(),
             parameters: self.parameters.to_map(),
+            attachments: self.attachments.to_attachments(),
             output: self.output.clone(),
             output_format: self.output_format.map(Into::into),
             overwrite: self.overwrite,
@@ -284,6 +286,7 @@ impl Inspect {
         JobSpec {
             job: self.job.clone(),
             parameters: self.parameters.to_map(),
+            attachments: self.attachments.to_attachments(),
             ..JobSpec::default()
         }
     }
@@ -292,6 +295,20 @@ impl Inspect {
 impl Parameters {
     fn to_map(&self) -> std::collections::BTreeMap<String, String> {
         self.parameters.iter().cloned().collect()
+    }
+}
+
+impl AttachmentFlags {
+    fn to_attachments(&self) -> Attachments {
+        Attachments {
+            files: [&self.files[..], &self.archives].concat(),
+            libs: self.libs.clone(),
+            visibility: match self.visibility {
+                Audience::Job => Visibility::Job,
+                Audience::Private => Visibility::Private,
+                Audience::Public => Visibility::Public,
+            },
+        }
     }
 }
 
