@@ -37,6 +37,7 @@ fn side_files_can_be_listed_with_their_sizes() {
 fn a_job_sees_nothing_but_its_own() {
     let place = place("secret");
     assert_eq!(place.run("@probe:read --file secret").ok(), "\"s\"\n");
+    let absolute = place.path("secret");
     let paths = [
         "secret",
         "../secret",
@@ -47,7 +48,7 @@ fn a_job_sees_nothing_but_its_own() {
         "d/../../1",
         "t/1",
         "/cache/../index.sqlite",
-        "/etc/passwd",
+        absolute.to_str().unwrap(),
     ];
     place.write("in", paths.join("\n"));
     let read = place.run("@probe:read --file data#d --file data/table.txt#t");
@@ -143,7 +144,7 @@ fn a_hit_needs_the_right_to_the_source() {
 
 #[test]
 fn a_failure_after_a_path_that_was_not_given_gets_a_hint() {
-    let hint = ["outside the sandbox", "--file", "as \"table.txt\""];
+    let hint = ["outside the sandbox", "--file PATH#table.txt"];
     place("data/table.txt").run("@probe:must-read").fails(&hint);
     let absolute = place("/home/me/table.txt").run("@probe:must-read --file secret");
     absolute.fails(&[&hint[..], &["given [\"secret\"]"]].concat());

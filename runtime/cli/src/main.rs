@@ -6,6 +6,7 @@ mod cache;
 mod inspect;
 mod interrupt;
 mod parse;
+mod project;
 mod summary;
 mod terminal;
 
@@ -14,7 +15,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::{fs, io};
 
-use clap::Parser;
 use mrwasm_engine::{Engine, Observer, Report};
 use mrwasm_model::{Cancel, ErrorKind, IoContext, Limits, Result};
 
@@ -23,7 +23,7 @@ use interrupt::Interrupts;
 use terminal::{Terminal, say};
 
 fn main() -> ExitCode {
-    let Err(error) = execute(Arguments::parse().command) else {
+    let Err(error) = Arguments::read().and_then(|it| execute(it.command)) else {
         return ExitCode::SUCCESS;
     };
     if error.kind() == ErrorKind::OutputClosed {
@@ -39,6 +39,8 @@ fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<()> {
     match command {
+        Command::New(flags) => project::new(&flags),
+        Command::Build(flags) => project::build(&flags),
         Command::Run(run) => {
             let spec = run.spec();
             watch(&spec.limits, &run.feedback, |observer, cancel| {
@@ -49,6 +51,12 @@ fn execute(command: Command) -> Result<()> {
             let spec = pipeline.spec();
             watch(&spec.limits, &pipeline.feedback, |observer, cancel| {
                 Engine::new()?.run_pipeline(&spec, observer, cancel)
+            })
+        }
+        Command::Streaming(streaming) => {
+            let spec = streaming.spec()?;
+            watch(&spec.limits, &streaming.feedback, |observer, cancel| {
+                Engine::new()?.run(&spec, observer, cancel)
             })
         }
         Command::Inspect(inspect) => {

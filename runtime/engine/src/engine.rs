@@ -72,7 +72,7 @@ impl Engine {
         work(Run {
             sandbox: &self.sandbox,
             resources: &Resources::new(limits, &self.home)?,
-            home: &Visit::new(&self.home, cancel),
+            visit: &Visit::new(&self.home, cancel),
             observer: &observer,
             cancel,
             side_by_side: 1,

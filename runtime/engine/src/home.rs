@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use mrwasm_cache::{ADMIN, Cache};
 use mrwasm_model::{Cancel, Error, Result};
+use mrwasm_toolchain::Workshop;
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -31,8 +32,14 @@ impl Home {
         Cache::open(&self.part("files")?, &self.user, cancel)
     }
 
+    /// `notify` is told of anything slow that happens only once.
+    pub fn workshop<'a>(&self, notify: &'a dyn Fn(&str)) -> Workshop<'a> {
+        let tools = self.part("tools");
+        Workshop { tools, notify }
+    }
+
     /// The path of one of its folders.
-    pub fn part(&self, name: &str) -> Result<PathBuf> {
+    fn part(&self, name: &str) -> Result<PathBuf> {
         let homeless = || Error::usage("there is no cache folder. Set MRWASM_HOME to one.");
         Ok(self.folder.as_ref().ok_or_else(homeless)?.join(name))
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrwasm_io::{Input, InputFile, LineFormat};
+use mrwasm_io::{Input, InputFile, LineFormat, Reading};
 use mrwasm_model::{Cancel, Counter, Error, JobSpec, Kind, MIB, Result, Size, signature};
 use mrwasm_sandbox::{Environment, Log, Parameters, Sampler, Sandbox};
 use mrwasm_shuffle::Spool;
@@ -26,7 +26,7 @@ use crate::{Observer, side_files, step};
 pub(crate) struct Run<'a> {
     pub sandbox: &'a Sandbox,
     pub resources: &'a Resources,
-    pub home: &'a Visit<'a>,
+    pub visit: &'a Visit<'a>,
     pub observer: &'a Arc<dyn Observer>,
     pub cancel: &'a Cancel,
     /// How many jobs are running on the budget at once.
@@ -187,9 +187,10 @@ impl<'a> Job<'a> {
                 return Ok(SourceData::Rows(rows));
             }
         };
-        let as_text = match takes.iter().map(|field| field.kind).collect::<Vec<_>>()[..] {
-            [Kind::Text] => true,
-            [Kind::Bytes] if self.spec.text.encoding.is_none() => false,
+        let reading = match takes.iter().map(|field| field.kind).collect::<Vec<_>>()[..] {
+            _ if self.spec.streaming.is_some() => Reading::Streaming,
+            [Kind::Text] => Reading::Text,
+            [Kind::Bytes] if self.spec.text.encoding.is_none() => Reading::Bytes,
             [Kind::Bytes] => {
                 return Err(Error::usage(
                     "its mapper takes bytes, which are never decoded. Leave out --encoding.",
@@ -208,7 +209,7 @@ impl<'a> Job<'a> {
             &self.resources.budget,
         );
         let cancel = self.cancel().clone();
-        let format = LineFormat::new(&self.spec.text, as_text, max_size, budget.clone(), cancel)?;
+        let format = LineFormat::new(&self.spec.text, reading, max_size, budget.clone(), cancel)?;
         let format = Arc::new(format);
         Ok(SourceData::Files(Input { files, format }))
     }

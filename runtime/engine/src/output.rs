@@ -40,10 +40,10 @@ pub(crate) fn list_files(
 
 /// The files themselves will do as well, so trouble with the cache does not fail the job.
 fn use_cached_copies(run: Run<'_>, mut files: Vec<&mut InputFile>) -> Result<()> {
-    if !run.home.has_cache() {
+    if !run.visit.has_cache() {
         return Ok(());
     }
-    match run.home.cache().and_then(|it| it.serve_inputs(&mut files)) {
+    match run.visit.cache().and_then(|it| it.serve_inputs(&mut files)) {
         Err(error) if error.kind() != ErrorKind::Cancelled => {
             let notice = format!("reading the inputs themselves: {error}");
             run.observer.log("cache", &notice);

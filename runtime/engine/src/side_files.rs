@@ -20,7 +20,7 @@ pub(crate) fn gather(
 ) -> Result<SideFiles> {
     let named = by_alias(&attachments.files, made.keys())?;
     for (alias, file) in named {
-        let cache = run.home.cache()?;
+        let cache = run.visit.cache()?;
         let copy = cache.side_file(&file.path, file.unpack, attachments.visibility)?;
         made.insert(alias, copy);
     }

@@ -7,6 +7,7 @@ use mrwasm_io::{Input, Origin, Records, Split, SplitReader, Splits, default_spli
 use mrwasm_model::{Batch, Result, Size};
 use mrwasm_sandbox::RecordsOrigin;
 use mrwasm_shuffle::{Scratch, Table, TableReader, TableWriter};
+use mrwasm_streaming::InputPlace;
 
 /// One of a step's inputs, and the index of the mapper that reads it.
 #[derive(Clone)]
@@ -128,6 +129,21 @@ impl MapWork {
                 up_to(rows.end) - up_to(rows.start)
             }
         }
+    }
+
+    /// `None` for the rows of an earlier step.
+    pub(crate) fn input_place(&self) -> Option<InputPlace<'_>> {
+        let (file, start) = match &self.slice {
+            Slice::Lines(split) => split.start(),
+            Slice::Shelved(_, origins, _) => origins[0].start(),
+            Slice::Rows(..) => return None,
+        };
+        let (file, length) = (file.path(), self.bytes());
+        Some(InputPlace {
+            file,
+            start,
+            length,
+        })
     }
 
     /// The memory that is tied up for as long as the task might have to run again.

@@ -29,7 +29,11 @@ impl Reading<'_> {
             delimiter: self.delimiter.map(Vec::from),
         };
         let (budget, cancel) = (Budget::new(GIB), Cancel::default());
-        let format = LineFormat::new(&spec, self.as_text, Size(self.max_record), budget, cancel)?;
+        let reading = match self.as_text {
+            true => mrwasm_io::Reading::Text,
+            false => mrwasm_io::Reading::Bytes,
+        };
+        let format = LineFormat::new(&spec, reading, Size(self.max_record), budget, cancel)?;
         let files = mrwasm_io::list(file.path(), &|_| Ok(()))?;
         let input = Input {
             files: files.into_iter().map(Arc::new).collect(),

@@ -5,6 +5,7 @@ mod batch;
 mod cancel;
 mod counters;
 mod error;
+mod hash;
 mod memory;
 mod packed;
 mod schema;
@@ -18,13 +19,14 @@ pub use batch::{BATCH_BYTES, Batch, Column, Groups, Value, Values};
 pub use cancel::Cancel;
 pub use counters::{Counter, Counters};
 pub use error::{Error, ErrorKind, IoContext, Result};
+pub use hash::HadoopHash;
 pub use memory::{Budget, Reclaim, Reservation};
 pub use packed::Packed;
 pub use schema::{Field, Kind, signature};
 pub use size::{GIB, KIB, MIB, Size};
 pub use span::{Span, prefetch};
 pub use spec::{
-    InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec, RoleFiles,
-    TextSpec,
+    Compression, InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec,
+    RoleFiles, StreamingSpec, TextSpec,
 };
 pub use step::{Fold, MapperRole, NamedOutput, Order, PartitionerRole, Role, Shuffle, Step};

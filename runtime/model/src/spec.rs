@@ -12,6 +12,8 @@ use crate::{Attachments, GIB, MIB, Size};
 pub struct JobSpec {
     /// The job's component.
     pub job: PathBuf,
+    /// Commands that take the place of a component. `job` is then only a name.
+    pub streaming: Option<StreamingSpec>,
     /// Runs only the step of this name.
     pub step: Option<String>,
     pub roles: RoleFiles,
@@ -49,6 +51,19 @@ pub struct PipelineSpec {
     /// For every output folder.
     pub overwrite: bool,
     pub limits: Limits,
+}
+
+/// A job in the manner of Hadoop Streaming. Each role is a command line or a built-in name.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StreamingSpec {
+    pub mapper: String,
+    pub combiner: Option<String>,
+    pub reducer: Option<String>,
+    /// Hadoop's, under their current names.
+    pub properties: BTreeMap<String, String>,
+    /// Further environment variables for the commands.
+    pub variables: BTreeMap<String, String>,
 }
 
 /// Roles taken from files other than the job's.
@@ -117,6 +132,21 @@ pub struct OutputSpec {
     pub format: OutputFormat,
     /// The column whose value chooses each row's subfolder.
     pub folder_by: Option<String>,
+    /// For the part files in a folder.
+    pub compression: Option<Compression>,
+    /// Names them `part-00000`, as Streaming does, rather than `part-r-00000`.
+    pub has_short_names: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    Bzip2,
+    Deflate,
+    Gzip,
+    Lz4,
+    Snappy,
+    Zstd,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use wasmtime_wasi::clocks::WasiClocksView;
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock::{self, Host};
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 
-use crate::guest::State;
+use crate::store::State;
 use crate::watchdog::Watchdog;
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(20);

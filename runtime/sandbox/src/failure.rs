@@ -87,11 +87,11 @@ fn describe_trap(trap: &Trap) -> String {
 
 fn show(backtrace: &WasmBacktrace) -> String {
     let mut calls: Vec<_> = backtrace.frames().iter().flat_map(calls_in).collect();
-    calls.retain(|call| !call.is_plumbing());
-    // Adapters between the guest and the host have neither source lines nor names.
-    let detail = |call: &Call| (call.source.is_some(), !call.function.starts_with(UNNAMED));
-    let best = calls.iter().map(detail).max();
-    calls.retain(|call| Some(detail(call)) == best);
+    calls.retain(|call| !call.is_plumbing() && !call.function.starts_with(UNNAMED));
+    // Where the job's own functions have source lines, those without are its toolchain's.
+    if calls.iter().any(|call| call.source.is_some()) {
+        calls.retain(|call| call.source.is_some());
+    }
     calls.dedup();
     let line = |Call { function, source }: &Call| {
         let source = source
@@ -133,17 +133,21 @@ pub(crate) fn calls_in(frame: &FrameInfo) -> Vec<Call> {
 }
 
 impl Call {
-    /// Whether it belongs to Rust's runtime or the SDK, which every backtrace passes through.
+    /// Whether it belongs to a language's runtime or an SDK, which every backtrace passes through.
     fn is_plumbing(&self) -> bool {
-        let modules = [
-            "core::",
-            "std::",
-            "alloc::",
-            "__rust",
-            "mrwasm_sdk::",
-            "mrwasm:job/",
+        let rust = ["core::", "std::", "alloc::", "__rust", "mrwasm_sdk::"];
+        let go = ["runtime.", "syscall.", "mrwasm.", "mrwasm_internal_"];
+        let bindings = ["mrwasm:job/", "wasi_snapshot_preview1::", "proc_exit"];
+        let modules = [&rust[..], &go, &bindings].concat();
+        let folders = [
+            "/rustc/",
+            "guest-sdk/rust/src/",
+            "/mrwasm-sdk",
+            "wasisdk:",
+            "libc-bottom-half/",
+            "libc-top-half/",
+            "dlmalloc/",
         ];
-        let folders = ["/rustc/", "guest-sdk/rust/src/", "/mrwasm-sdk", "wasisdk:"];
         let function = self.function.trim_start_matches(['<', '&']);
         let source = self.source.as_deref().unwrap_or_default();
         modules.iter().any(|it| function.starts_with(it))

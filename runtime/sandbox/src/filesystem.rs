@@ -12,8 +12,8 @@ use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
 };
 
 use crate::failure::one_line;
-use crate::guest::State;
 use crate::side_files::Route;
+use crate::store::State;
 
 const INTERFACE: &str = "wasi:filesystem/types@0.2.12";
 /// Languages differ in which of these a relative path, or an absolute one, is looked up under.
@@ -106,6 +106,7 @@ impl State {
             .then(|| environment.side_files.route(&path));
         let result = match route {
             None => call(&mut self.filesystem(), folder, path),
+            Some(Route::BeneathFile) => return Ok((Err(ErrorCode::NotDirectory),)),
             Some(Route::Root) => call(&mut self.filesystem(), folder, ".".to_string()),
             Some(Route::Nowhere) => {
                 self.refusal = Some(Refusal::Read(one_line(&path)));
@@ -146,9 +147,14 @@ impl State {
                     true => String::new(),
                     false => format!(" It was given {given:?}."),
                 };
+                let then = if name == path {
+                    ""
+                } else {
+                    ", and open it by that name alone"
+                };
                 format!(
-                    "It had looked for {path:?}, which is outside the sandbox. Pass the file \
-                     with --file PATH, and open it by its name alone, as {name:?}.{given}"
+                    "It had looked for {path:?}, which is outside the sandbox: a job sees only \
+                     its side files. Pass it with --file PATH#{name}{then}.{given}"
                 )
             }
         })

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use mrwasm_model::{Error, MIB, Role, signature};
 
 use crate::bindings::{context, input, output, plan, types};
-use crate::guest::State;
+use crate::store::State;
 use crate::{Channel, convert, failure};
 
 /// Smaller batches are part of what every worker is allowed.

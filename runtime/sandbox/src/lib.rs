@@ -2,11 +2,12 @@
 //!
 //! State is divided by how long it lives: a [`Sandbox`] for the process, a [`Program`] for each
 //! component file, and a [`Guest`] for each instance. While a guest runs, it reads and writes
-//! through a [`Channel`].
+//! through a [`Channel`] or, if it is a plain WASI command, a [`Console`].
 
 mod bindings;
 mod channel;
 mod clock;
+mod command;
 mod compile;
 mod compose;
 mod convert;
@@ -19,14 +20,18 @@ mod log;
 mod parameters;
 mod program;
 mod side_files;
+mod stdio;
+mod store;
 mod wasm_file;
 mod watchdog;
 
 pub use channel::{Channel, RecordsOrigin};
-pub use guest::{Environment, Guest, Pass, Sampler};
+pub use command::{Console, Exit, Launch, Remark, run_command};
+pub use guest::{Guest, Pass};
 pub use log::{Log, LogSink};
 pub use parameters::Parameters;
 pub use program::{Export, Program, Sandbox, THREAD_STACK_BYTES};
 pub use side_files::{SharedFolder, SideFiles};
+pub use store::{Environment, Sampler};
 pub use wasm_file::WasmFile;
 pub use watchdog::TICK;

@@ -3,15 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use bytes::Bytes;
-use mrwasm_model::{KIB, MIB, Size};
+use mrwasm_model::{KIB, MIB, Result, Size};
 use parking_lot::Mutex;
-use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
-use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::failure::printable;
+use crate::stdio::Writer;
 
-const MAX_LINE_BYTES: usize = 4 * KIB;
+pub(crate) const MAX_LINE_BYTES: usize = 4 * KIB;
 const MAX_TASK_BYTES: usize = 64 * KIB;
 const MAX_JOB_BYTES: usize = MIB;
 
@@ -75,6 +73,10 @@ impl GuestLog {
         log.bytes = 0;
     }
 
+    pub(crate) fn append(&self, bytes: &[u8]) {
+        self.0.lock().write(bytes);
+    }
+
     /// Shows a last line that has no line feed.
     pub(crate) fn flush_line(&self) {
         let mut log = self.0.lock();
@@ -111,39 +113,9 @@ impl TaskLog {
     }
 }
 
-impl IsTerminal for GuestLog {
-    fn is_terminal(&self) -> bool {
-        false
-    }
-}
-
-impl StdoutStream for GuestLog {
-    fn p2_stream(&self) -> Box<dyn OutputStream> {
-        Box::new(self.clone())
-    }
-
-    /// Only WASI 0.3 uses this, and it is not linked.
-    fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
-        Box::new(tokio::io::sink())
-    }
-}
-
-impl OutputStream for GuestLog {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.0.lock().write(&bytes);
+impl Writer for GuestLog {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.append(bytes);
         Ok(())
     }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        Ok(())
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(MAX_TASK_BYTES)
-    }
-}
-
-#[wasmtime_wasi::async_trait]
-impl Pollable for GuestLog {
-    async fn ready(&mut self) {}
 }

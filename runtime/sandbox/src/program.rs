@@ -4,10 +4,11 @@ use std::sync::Arc;
 use mrwasm_model::{Error, MIB, Result};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine, WasmBacktraceDetails};
+use wasmtime_wasi::p2::bindings::sync::exports::wasi::cli::run::GuestIndices as CommandIndices;
 
 use crate::bindings::Job;
 use crate::compile::CompileCache;
-use crate::guest::State;
+use crate::store::State;
 use crate::watchdog::Ticker;
 use crate::{SharedFolder, WasmFile, clock, failure, filesystem};
 
@@ -133,6 +134,17 @@ impl Program {
         &self.path
     }
 
+    /// Fails unless it can be given to [`run_command`](crate::run_command).
+    pub fn require_command(&self) -> Result<()> {
+        CommandIndices::new(&self.instance_pre).map(drop).map_err(|_| {
+            Error::usage(format!(
+                "{} is not a WASI command: it has no `main`. If it is a job made with an SDK, use \
+                 `mrwasm run`.",
+                self.path.display()
+            ))
+        })
+    }
+
     /// Fails unless the program exports this interface.
     pub fn require(&self, export: Export) -> Result<()> {
         let name = format!("{PACKAGE}{export:?}@{VERSION}").to_lowercase();
@@ -140,7 +152,8 @@ impl Program {
             Some(_) => Ok(()),
             None => Err(Error::usage(format!(
                 "{} is a component, but not the job that is needed: it does not export {name}. \
-                 Build it with an SDK, or from the `job` world in wit/.",
+                 Build it with an SDK or from wit/, or if it is a WASI command, use `mrwasm \
+                 streaming`.",
                 self.path.display()
             ))),
         }

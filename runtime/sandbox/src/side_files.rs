@@ -20,6 +20,7 @@ pub type SharedFolder = Arc<dyn AsRef<Path> + Send + Sync>;
 pub struct SideFiles {
     pub(crate) root: Option<Dir>,
     mounts: BTreeMap<String, Mount>,
+    paths: BTreeMap<String, PathBuf>,
     _stand_ins: Option<SharedFolder>,
 }
 
@@ -34,6 +35,7 @@ pub(crate) enum Route<'a> {
     Root,
     /// To this path beneath this folder.
     Into(&'a Dir, String),
+    BeneathFile,
     Nowhere,
 }
 
@@ -51,26 +53,36 @@ impl SideFiles {
     pub fn new(files: BTreeMap<String, PathBuf>, stand_ins: SharedFolder) -> io::Result<Self> {
         let root = (*stand_ins).as_ref();
         let (mut mounts, mut parents) = (BTreeMap::new(), BTreeMap::new());
-        for (alias, path) in files {
+        for (alias, path) in &files {
             let mount = match (path.parent(), path.file_name()) {
                 (Some(parent), Some(name)) if path.is_file() => {
-                    File::create_new(root.join(&alias))?;
+                    File::create_new(root.join(alias))?;
                     let opened = read_only(parent)?;
                     let parent = parents.entry(parent.to_path_buf()).or_insert(opened);
                     Mount::File(parent.clone(), name.to_string_lossy().into_owned())
                 }
                 _ => {
-                    fs::create_dir(root.join(&alias))?;
-                    Mount::Folder(read_only(&path)?)
+                    fs::create_dir(root.join(alias))?;
+                    Mount::Folder(read_only(path)?)
                 }
             };
-            mounts.insert(alias, mount);
+            mounts.insert(alias.clone(), mount);
         }
         Ok(Self {
             root: Some(read_only(root)?),
             mounts,
+            paths: files,
             _stand_ins: Some(stand_ins),
         })
+    }
+
+    /// Where the host has the file that a guest would open as `path`.
+    pub fn locate(&self, path: &str) -> Option<PathBuf> {
+        let names = names_in(path)?;
+        let (alias, rest) = names.split_first()?;
+        let mut found = self.paths.get(*alias)?.clone();
+        found.extend(rest);
+        Some(found)
     }
 
     pub(crate) fn aliases(&self) -> impl Iterator<Item = &str> {
@@ -78,15 +90,9 @@ impl SideFiles {
     }
 
     pub(crate) fn route(&self, path: &str) -> Route<'_> {
-        let mut names = Vec::new();
-        for name in path.split('/') {
-            match name {
-                "" | "." => {}
-                ".." if names.pop().is_some() => {}
-                ".." => return Route::Nowhere,
-                name => names.push(name),
-            }
-        }
+        let Some(names) = names_in(path) else {
+            return Route::Nowhere;
+        };
         let Some((alias, rest)) = names.split_first() else {
             return Route::Root;
         };
@@ -95,9 +101,23 @@ impl SideFiles {
                 Route::Into(folder, format!("./{}", rest.join("/")))
             }
             (Some(Mount::File(parent, name)), []) => Route::Into(parent, name.clone()),
-            _ => Route::Nowhere,
+            (Some(Mount::File(..)), _) => Route::BeneathFile,
+            (None, _) => Route::Nowhere,
         }
     }
+}
+
+/// `None` if the path climbs out.
+fn names_in(path: &str) -> Option<Vec<&str>> {
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => names.truncate(names.len().checked_sub(1)?),
+            name => names.push(name),
+        }
+    }
+    Some(names)
 }
 
 pub(crate) fn read_only(folder: &Path) -> io::Result<Dir> {

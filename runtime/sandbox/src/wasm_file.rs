@@ -18,16 +18,16 @@ pub struct WasmFile {
 }
 
 impl WasmFile {
-    /// `advice` says what to do about a file that is not WebAssembly.
-    pub fn read(path: &Path, advice: &str) -> Result<Self> {
+    /// Messages call it `name`. `advice` says what to do about a file that is not WebAssembly.
+    pub fn read_as(path: &Path, name: &Path, advice: &str) -> Result<Self> {
         let mut wasm = Self {
-            path: path.to_path_buf(),
+            path: name.to_path_buf(),
             bytes: Vec::new(),
         };
         let unreadable = |error| {
-            let path = path.display();
+            let name = name.display();
             Error::usage(format!(
-                "{path} cannot be read: {error}. Give the path of a .wasm file."
+                "{name} cannot be read: {error}. Give the path of a .wasm file."
             ))
         };
         let file = File::open(path).map_err(unreadable)?;
@@ -45,7 +45,7 @@ impl WasmFile {
     }
 
     pub fn read_component(path: &Path) -> Result<Self> {
-        let wasm = Self::read(path, HOW_TO_BUILD)?;
+        let wasm = Self::read_as(path, path, HOW_TO_BUILD)?;
         match wasm.is_module() {
             true => Err(wasm.refuse(&format!(
                 "is a core wasm module, not a component. {HOW_TO_BUILD}"

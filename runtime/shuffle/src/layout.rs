@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use mrwasm_model::{Batch, Field, Fold, Packed, Shuffle, Span};
+use mrwasm_model::{Batch, Field, Fold, HadoopHash, Packed, Shuffle, Span};
 
 use crate::codec::RowCodec;
 use crate::fold::Accumulator;
@@ -50,11 +50,7 @@ impl Layout {
     /// key where Hadoop would.
     pub fn hash_partitions(&self, batch: &Batch, partitions: u16) -> Vec<u16> {
         let groups = &batch.columns[..self.group.len()];
-        let step = |hash: i32, &byte: &u8| hash.wrapping_mul(31).wrapping_add(byte as i8 as i32);
-        let partition = |group: Span<'_>| {
-            let hash = group.iter().fold(1, step) & i32::MAX;
-            (hash % partitions as i32) as u16
-        };
+        let partition = |group: Span<'_>| HadoopHash::OF_TEXT.with_bytes(&group).part(partitions);
         let encoded = self.group.encode(groups, batch.rows());
         encoded.iter().map(partition).collect()
     }

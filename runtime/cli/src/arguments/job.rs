@@ -13,7 +13,7 @@ use crate::parse;
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// The job's .wasm component
+    /// The job's .wasm component or .py file
     job: PathBuf,
     #[command(flatten)]
     parameters: Parameters,
@@ -66,7 +66,7 @@ pub(crate) struct Pipeline {
 
 #[derive(Args)]
 pub(crate) struct Inspect {
-    /// The job's .wasm component
+    /// The job's .wasm component or .py file
     job: PathBuf,
     #[command(flatten)]
     parameters: Parameters,
@@ -181,6 +181,19 @@ struct Roles {
 
 #[derive(Args)]
 struct LimitFlags {
+    #[command(flatten)]
+    resources: ResourceFlags,
+    /// How long a guest may go without reading or emitting a row; 0 is no limit
+    #[arg(long, value_name = "TIME", default_value_t = Limits::default().task_timeout.into())]
+    task_timeout: humantime::Duration,
+    /// Tries for a task whose failure may pass: a timeout or an I/O error
+    #[arg(long, value_name = "N", default_value_t = Limits::default().attempts)]
+    attempts: u32,
+}
+
+// The limits that Hadoop has no property for.
+#[derive(Args)]
+pub(super) struct ResourceFlags {
     /// Tasks to run at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
@@ -193,12 +206,6 @@ struct LimitFlags {
     /// Memory for any one guest
     #[arg(long, value_name = "SIZE", default_value_t = Limits::default().guest_memory)]
     guest_memory: Size,
-    /// How long a guest may go without reading or emitting a row; 0 is no limit
-    #[arg(long, value_name = "TIME", default_value_t = Limits::default().task_timeout.into())]
-    task_timeout: humantime::Duration,
-    /// Tries for a task whose failure may pass: a timeout or an I/O error
-    #[arg(long, value_name = "N", default_value_t = Limits::default().attempts)]
-    attempts: u32,
     /// The longest record to accept
     #[arg(long, value_name = "SIZE", default_value_t = Limits::default().max_record_size)]
     max_record_size: Size,
@@ -224,6 +231,7 @@ impl Run {
         } = self;
         JobSpec {
             job: self.job.clone(),
+            streaming: None,
             step: self.step.clone(),
             roles: RoleFiles {
                 mapper: roles.mapper.clone(),
@@ -250,6 +258,7 @@ impl Run {
                 overwrite: output.overwrite,
                 format: output.output_format.into(),
                 folder_by: output.folder_by.clone(),
+                ..OutputSpec::default()
             },
             profile: self.profile.clone(),
             limits: self.limits.to_limits(),
@@ -314,14 +323,23 @@ impl AttachmentFlags {
 
 impl LimitFlags {
     fn to_limits(&self) -> Limits {
+        self.resources.added_to(Limits {
+            task_timeout: Duration::from(self.task_timeout),
+            attempts: self.attempts,
+            ..Limits::default()
+        })
+    }
+}
+
+impl ResourceFlags {
+    pub(super) fn added_to(&self, limits: Limits) -> Limits {
         Limits {
             threads: self.threads,
             memory: self.memory,
             temp_dir: self.temp_dir.clone(),
             guest_memory: self.guest_memory,
-            task_timeout: Duration::from(self.task_timeout),
-            attempts: self.attempts,
             max_record_size: self.max_record_size,
+            ..limits
         }
     }
 }

@@ -2,11 +2,16 @@
 
 pub(crate) mod cache;
 mod job;
+mod project;
+mod streaming;
 
 use clap::{Parser, Subcommand};
+use mrwasm_model::Result;
 
 pub(crate) use job::Feedback;
 use job::{Inspect, Pipeline, Run};
+pub(crate) use project::{Build, New};
+use streaming::Streaming;
 
 /// MapReduce with WebAssembly mappers and reducers.
 #[derive(Parser)]
@@ -19,8 +24,25 @@ pub(crate) struct Arguments {
     pub command: Command,
 }
 
+impl Arguments {
+    /// Exits after `--help`, or on a mistake that clap finds.
+    pub(crate) fn read() -> Result<Self> {
+        let mut words: Vec<_> = std::env::args_os().collect();
+        if words.get(1).is_some_and(|command| command == "streaming") {
+            streaming::double_dashes(&mut words[2..])?;
+        }
+        Ok(Self::parse_from(words))
+    }
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Start a project for a job
+    #[command(after_help = "Example:\n  mrwasm new visits --lang python")]
+    New(New),
+    /// Build a project into one .wasm file, with its language's own toolchain
+    #[command(after_help = "Example:\n  mrwasm build visits")]
+    Build(Build),
     /// Run a job
     #[command(after_help = "Examples:\n  \
         mrwasm run wordcount.wasm --input books | head\n  \
@@ -34,6 +56,8 @@ pub(crate) enum Command {
     )]
     #[command(override_usage = "mrwasm pipeline <FILE> [OPTIONS]")]
     Pipeline(Box<Pipeline>),
+    /// Run WASI commands as mapper and reducer, with Hadoop Streaming's flags
+    Streaming(Box<Streaming>),
     /// Show a job's steps, columns and keys
     #[command(after_help = "Example:\n  mrwasm inspect wordcount.wasm")]
     Inspect(Inspect),

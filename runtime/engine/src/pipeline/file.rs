@@ -174,9 +174,9 @@ impl JobEntry {
             skip_bad_records: self.skip_bad_records,
             output: OutputSpec {
                 folder: resolve(&self.output),
-                overwrite: false,
                 format: self.output_format,
                 folder_by: self.folder_by.clone(),
+                ..OutputSpec::default()
             },
             ..JobSpec::default()
         }

@@ -134,7 +134,7 @@ fn check_mappers(step: &PlannedStep) -> Result<()> {
     };
     let mut inputs = HashSet::new();
     for mapper in &step.mappers {
-        mapper.program.require(Export::Mapper)?;
+        mapper.code.require(Export::Mapper)?;
         let role = &mapper.role.role;
         ensure(inputs.insert(&mapper.role.input), || {
             "two of its mappers read the same input.".to_string()
@@ -162,7 +162,7 @@ fn check_shuffled_roles(step: &PlannedStep, shuffle: &Shuffle) -> Result<()> {
     let fields = step.mapped_fields();
     check_shuffle(shuffle, &fields)?;
     if let Some(combiner) = &step.combiner {
-        combiner.program.require(Export::Reducer)?;
+        combiner.code.require(Export::Reducer)?;
         check_takes("combiner", &combiner.role.takes, &fields)?;
         check_takes("shuffle after the combiner", &fields, &combiner.role.emits)?;
         ensure(shuffle.folds.is_none(), || {
@@ -178,14 +178,14 @@ fn check_shuffled_roles(step: &PlannedStep, shuffle: &Shuffle) -> Result<()> {
         })?;
     }
     if let Some(reducer) = &step.reducer {
-        reducer.program.require(Export::Reducer)?;
+        reducer.code.require(Export::Reducer)?;
         check_takes("reducer", &reducer.role.takes, &fields)?;
         ensure(!reducer.role.emits.is_empty(), || {
             "the reducer emits no columns.".to_string()
         })?;
     }
     if let Some(partitioner) = &step.partitioner {
-        partitioner.program.require(Export::Partitioner)?;
+        partitioner.code.require(Export::Partitioner)?;
         check_takes(
             "partitioner",
             &partitioner.role.takes,

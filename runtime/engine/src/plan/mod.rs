@@ -1,6 +1,7 @@
 //! Turns what components say about themselves into steps that are known to fit together.
 
 mod check;
+mod load;
 mod mix;
 
 use std::path::Path;
@@ -8,18 +9,35 @@ use std::sync::Arc;
 
 use mrwasm_model::{
     Error, ErrorKind, Field, JobSpec, Kind, MapperRole, NamedOutput, PartitionerRole, Partitioning,
-    Result, Role, Shuffle, Step,
+    Result, Role, Shuffle, Step, StreamingSpec,
 };
 use mrwasm_sandbox::{Environment, Export, Guest, Pass, Program, WasmFile};
+use mrwasm_streaming::Streaming;
 
 use crate::job::Run;
 
 pub(crate) use check::check_takes;
 
-/// A role, with the component that has it.
+/// What runs a role.
+#[derive(Clone)]
+pub(crate) enum Code {
+    Component(Program),
+    Streaming(Arc<Streaming>),
+}
+
+impl Code {
+    fn require(&self, export: Export) -> Result<()> {
+        match self {
+            Code::Component(program) => program.require(export),
+            Code::Streaming(_) => Ok(()),
+        }
+    }
+}
+
+/// A role, with the code that has it.
 #[derive(Clone)]
 pub(crate) struct Bound<R> {
-    pub program: Program,
+    pub code: Code,
     /// The index of the role's step in that component.
     pub step: u32,
     pub role: R,
@@ -40,22 +58,22 @@ pub(crate) struct PlannedStep {
 }
 
 impl PlannedStep {
-    fn new(program: &Program, index: usize, step: Step) -> Self {
-        fn bind<R>(program: &Program, index: usize) -> impl Fn(R) -> Bound<R> {
+    fn new(code: &Code, index: usize, step: Step) -> Self {
+        fn bind<R>(code: &Code, index: usize) -> impl Fn(R) -> Bound<R> {
             move |role| Bound {
-                program: program.clone(),
+                code: code.clone(),
                 step: index as u32,
                 role,
             }
         }
         Self {
             name: step.name,
-            mappers: step.mappers.into_iter().map(bind(program, index)).collect(),
+            mappers: step.mappers.into_iter().map(bind(code, index)).collect(),
             shuffle: step.shuffle,
-            combiner: step.combiner.map(bind(program, index)),
+            combiner: step.combiner.map(bind(code, index)),
             combiner_pass: Pass::Combine,
-            reducer: step.reducer.map(bind(program, index)),
-            partitioner: step.partitioner.map(bind(program, index)),
+            reducer: step.reducer.map(bind(code, index)),
+            partitioner: step.partitioner.map(bind(code, index)),
             parts: 1,
             by_hash: false,
         }
@@ -150,7 +168,10 @@ impl<'a> Planner<'a> {
 
     /// There is at least one step in the result.
     pub(crate) fn plan(&self, spec: &JobSpec) -> Result<Vec<PlannedStep>> {
-        let mut steps = self.steps_of(&spec.job)?;
+        let mut steps = match &spec.streaming {
+            Some(commands) => vec![self.streaming_step(commands)?],
+            None => self.steps_of(&spec.job)?,
+        };
         if let Some(name) = &spec.step {
             steps = vec![select(steps, name, &spec.job)?];
         }
@@ -163,11 +184,7 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn describe(&self, path: &Path) -> Result<(Program, Vec<Step>)> {
-        let program = self
-            .run
-            .sandbox
-            .load(&WasmFile::read_component(path)?, &self.libs)?;
-        program.require(Export::Descriptor)?;
+        let program = load::load(self.run, path, &self.libs)?;
         let lines = [Field::new("line", Kind::Text)];
         let described = Guest::new(&program, self.environment, "describe")
             .and_then(|mut guest| guest.describe(&lines));
@@ -193,11 +210,21 @@ impl<'a> Planner<'a> {
         Ok((program, steps))
     }
 
+    fn streaming_step(&self, commands: &StreamingSpec) -> Result<PlannedStep> {
+        let streaming = Streaming::new(commands, self.run.sandbox, self.environment)?;
+        let step = streaming.describe();
+        Ok(PlannedStep::new(
+            &Code::Streaming(streaming.into()),
+            0,
+            step,
+        ))
+    }
+
     fn steps_of(&self, path: &Path) -> Result<Vec<PlannedStep>> {
         let (program, steps) = self.describe(path)?;
-        let steps = steps.into_iter().enumerate();
+        let (code, steps) = (Code::Component(program), steps.into_iter().enumerate());
         Ok(steps
-            .map(|(index, step)| PlannedStep::new(&program, index, step))
+            .map(|(index, step)| PlannedStep::new(&code, index, step))
             .collect())
     }
 }

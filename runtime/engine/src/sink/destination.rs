@@ -17,10 +17,7 @@ pub(crate) enum Destination {
 impl Destination {
     pub(crate) fn open(output: &OutputSpec) -> Result<Self> {
         if let Some(folder) = &output.folder {
-            return Ok(Self::Folder(Box::new(Folder::create(
-                folder,
-                output.overwrite,
-            )?)));
+            return Ok(Self::Folder(Box::new(Folder::create(folder, output)?)));
         }
         let stdout = io::stdout().as_fd().try_clone_to_owned();
         let stdout = stdout.cannot(|| "write to stdout".to_string())?;

@@ -1,6 +1,7 @@
-use mrwasm_model::{Batch, Counter, Counters, MIB, Result};
+use mrwasm_model::{Batch, Counter, Counters, MIB, MapperRole, Result};
 use mrwasm_sandbox::{Channel, RecordsOrigin};
 use mrwasm_shuffle::RunStore;
+use mrwasm_streaming::TaskPlace;
 
 use super::blame::{Culprit, Inquiry};
 use super::evidence::RecordEvidence;
@@ -31,7 +32,7 @@ pub(crate) struct MapWorker<'a> {
     step: &'a StepRun<'a>,
     progress: &'a dyn Progress,
     /// For the latest task's mapper, with its index.
-    seat: Option<(usize, Seat<'a>)>,
+    seat: Option<(usize, Seat<'a, MapperRole>)>,
     outlet: Outlet<'a>,
     uncommitted: Ledger,
     held_bytes: usize,
@@ -95,19 +96,16 @@ impl Worker for MapWorker<'_> {
             counters: &mut self.uncommitted.counters,
         };
         self.seat.take_if(|(index, _)| *index != work.mapper);
-        let new_seat = || {
-            (
-                work.mapper,
-                Seat::new(step.job, &mapper.program, role.independent),
-            )
-        };
+        let new_seat = || (work.mapper, Seat::new(step.job, mapper));
         let (_, seat) = self.seat.get_or_insert_with(new_seat);
-        let tag = format!("{} map {}", step.plan.name, task.id);
-        let outcome = seat
-            .run(&tag, |guest| {
-                guest.map(mapper.step, work.mapper as u32, role, &mut channel)
-            })
-            .and_then(|((), counted)| channel.counters.merge(counted));
+        let place = TaskPlace {
+            tag: &format!("{} map {}", step.plan.name, task.id),
+            number: task.id,
+            is_map: true,
+            input: work.input_place(),
+        };
+        let counted = seat.map(work.mapper, place, &mut channel);
+        let outcome = counted.and_then(|it| channel.counters.merge(it));
 
         let records = channel.feed.numbering.total();
         let trail = channel.feed.into_trail();

@@ -1,6 +1,7 @@
 use mrwasm_model::{Batch, Counter, Counters, Groups, Result, Role};
 use mrwasm_sandbox::{Channel, Pass};
 use mrwasm_shuffle::{KeyRange, Merge, SortedRows};
+use mrwasm_streaming::TaskPlace;
 
 use super::blame::{Culprit, Inquiry};
 use super::evidence::KeyEvidence;
@@ -20,7 +21,7 @@ pub(crate) struct ReduceWorker<'a> {
     merge: &'a Merge<'a>,
     sink: &'a dyn Sink,
     progress: &'a dyn Progress,
-    seat: Option<Seat<'a>>,
+    seat: Option<Seat<'a, Role>>,
     uncommitted: Option<(Box<dyn Piece + 'a>, Ledger)>,
 }
 
@@ -76,14 +77,17 @@ impl<'a> ReduceWorker<'a> {
             piece,
             counters: &mut ledger.counters,
         };
-        let tag = format!("{} reduce {}", step.plan.name, task.id);
-        let new_seat = || Seat::new(step.job, &reducer.program, reducer.role.independent);
-        let seat = self.seat.get_or_insert_with(new_seat);
-        let outcome = seat
-            .run(&tag, |guest| {
-                guest.reduce(reducer.step, Pass::Reduce, &reducer.role, &mut channel)
-            })
-            .and_then(|((), counted)| channel.counters.merge(counted));
+        let place = TaskPlace {
+            tag: &format!("{} reduce {}", step.plan.name, task.id),
+            number: range.part.into(),
+            is_map: false,
+            input: None,
+        };
+        let seat = self
+            .seat
+            .get_or_insert_with(|| Seat::new(step.job, reducer));
+        let counted = seat.reduce(Pass::Reduce, place, &mut channel);
+        let outcome = counted.and_then(|it| channel.counters.merge(it));
 
         let trail = channel.feed.into_trail();
         note_groups(&*rows, &mut ledger);

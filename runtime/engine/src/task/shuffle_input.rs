@@ -1,8 +1,11 @@
 //! The way from a mapper to the shuffle: through the combiner and the partitioner, if any.
 
-use mrwasm_model::{Batch, Counter, Counters, Error, ErrorKind, Groups, Result, Role};
+use mrwasm_model::{
+    Batch, Counter, Counters, Error, ErrorKind, Groups, PartitionerRole, Result, Role,
+};
 use mrwasm_sandbox::Channel;
 use mrwasm_shuffle::{Collector, Grouper, Layout, RunStore};
+use mrwasm_streaming::TaskPlace;
 
 use super::blame::{Culprit, Inquiry};
 use super::evidence::{KeyEvidence, describe_keys};
@@ -29,13 +32,18 @@ impl<'a> ShuffleInput<'a> {
             combiner = Some(Combiner {
                 bound,
                 grouper,
-                seat: Seat::new(step.job, &bound.program, bound.role.independent),
+                seat: Seat::new(step.job, bound),
+                task: 0,
             });
         }
         let store = Store {
             step,
             layout: runs.layout(),
-            partitioner: None,
+            partitioner: step
+                .plan
+                .partitioner
+                .as_ref()
+                .map(|it| Seat::new(step.job, it)),
             collector: Collector::new(runs, memory)?,
             counters: Counters::default(),
         };
@@ -44,6 +52,9 @@ impl<'a> ShuffleInput<'a> {
 
     pub(super) fn start_task(&mut self, task: usize) {
         self.store.collector.start_task(task);
+        if let Some(combiner) = &mut self.combiner {
+            combiner.task = task;
+        }
     }
 
     pub(super) fn push(&mut self, batch: &Batch) -> Result<()> {
@@ -71,7 +82,7 @@ impl<'a> ShuffleInput<'a> {
 struct Store<'a> {
     step: &'a StepRun<'a>,
     layout: &'a Layout,
-    partitioner: Option<Seat<'a>>,
+    partitioner: Option<Seat<'a, PartitionerRole>>,
     collector: Collector<'a>,
     counters: Counters,
 }
@@ -94,13 +105,9 @@ impl Store<'_> {
 
     fn partition(&mut self, keys: &Batch) -> Result<Vec<u16>> {
         let plan = self.step.plan;
-        let bound = plan.partitioner.as_ref().expect("the step has one");
-        let new_seat = || Seat::new(self.step.job, &bound.program, true);
-        let seat = self.partitioner.get_or_insert_with(new_seat);
+        let seat = self.partitioner.as_mut().expect("the step has one");
         let tag = format!("{} partitioner", plan.name);
-        let (partitions, counted) = seat.run(&tag, |guest| {
-            guest.partition(bound.step, &bound.role, keys, plan.parts)
-        })?;
+        let (partitions, counted) = seat.partition(&tag, keys, plan.parts)?;
         self.counters.merge(counted)?;
         Ok(partitions)
     }
@@ -123,7 +130,9 @@ impl Store<'_> {
 struct Combiner<'a> {
     bound: &'a Bound<Role>,
     grouper: Grouper<'a>,
-    seat: Seat<'a>,
+    seat: Seat<'a, Role>,
+    /// The latest map task whose rows it has.
+    task: usize,
 }
 
 impl<'a> Combiner<'a> {
@@ -169,22 +178,22 @@ impl<'a> Combiner<'a> {
     }
 
     fn combine(&mut self, suspects: &Suspects, store: &mut Store<'a>) -> (Result<()>, Trail) {
-        let (step, bound) = (store.step, self.bound);
+        let step = store.step;
         let mut channel = CombineChannel {
             groups: &mut self.grouper.groups(),
             feed: Feed::new(suspects, 0, &step.job.resources.budget),
             store,
         };
-        let (tag, pass) = (
-            format!("{} combiner", step.plan.name),
-            step.plan.combiner_pass,
-        );
-        let outcome = self
+        let place = TaskPlace {
+            tag: &format!("{} combiner", step.plan.name),
+            number: self.task,
+            is_map: true,
+            input: None,
+        };
+        let counted = self
             .seat
-            .run(&tag, |guest| {
-                guest.reduce(bound.step, pass, &bound.role, &mut channel)
-            })
-            .and_then(|((), counted)| channel.store.counters.merge(counted));
+            .reduce(step.plan.combiner_pass, place, &mut channel);
+        let outcome = counted.and_then(|it| channel.store.counters.merge(it));
         (outcome, channel.feed.into_trail())
     }
 }

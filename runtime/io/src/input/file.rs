@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mrwasm_model::{Cancel, Error, IoContext, Result};
+use mrwasm_model::{Cancel, Compression, Error, IoContext, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 
@@ -54,7 +54,8 @@ impl InputFile {
 
     pub(super) fn named(path: &Path, metadata: &Metadata) -> Self {
         // Files such as those in /proc claim to be empty and are not.
-        if metadata.is_file() && metadata.len() > 0 {
+        let is_compressed = crate::codec::of_file(path).is_some();
+        if metadata.is_file() && (metadata.len() > 0 || is_compressed) {
             return Self::in_folder(path, metadata);
         }
         Self {
@@ -81,6 +82,11 @@ impl InputFile {
         self.access = Access::Regular((&copy.metadata().cannot(|| self.reading())?).into());
         self.copy = Some(copy.to_path_buf());
         Ok(())
+    }
+
+    /// An empty file has no lines, whatever its name.
+    pub(super) fn compression(&self) -> Option<Compression> {
+        crate::codec::of_file(&self.path).filter(|_| self.size() != Some(0))
     }
 
     pub fn is_copy(&self) -> bool {

@@ -14,10 +14,24 @@ use super::delimiter::Delimiter;
 use super::file::FileReader;
 use super::framer::{Framer, Frames, FramingError};
 use super::text::Start;
+use crate::codec;
+
+/// What a mapper wants its lines as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// Decoded, and checked.
+    Text,
+    /// As they are in the file.
+    Bytes,
+    /// As for a command: a byte order mark is heeded, other bytes are not checked, and a task
+    /// never has more than one file.
+    Streaming,
+}
 
 /// How a mapper's files are read.
 pub struct LineFormat {
     delimiter: Delimiter,
+    pub(super) reading: Reading,
     /// `None` leaves the bytes as they are.
     encoding: Option<&'static Encoding>,
     max_record_size: Size,
@@ -26,10 +40,9 @@ pub struct LineFormat {
 }
 
 impl LineFormat {
-    /// For a mapper that takes text or, if not `as_text`, bytes.
     pub fn new(
         spec: &TextSpec,
-        as_text: bool,
+        reading: Reading,
         max_record_size: Size,
         budget: Arc<Budget>,
         cancel: Cancel,
@@ -46,7 +59,8 @@ impl LineFormat {
         let encoding = spec.encoding.as_deref().map_or(Ok(UTF_8), encoding_named)?;
         Ok(Self {
             delimiter,
-            encoding: as_text.then_some(encoding),
+            reading,
+            encoding: (reading != Reading::Bytes).then_some(encoding),
             max_record_size,
             budget,
             cancel,
@@ -55,6 +69,9 @@ impl LineFormat {
 
     /// Whether this file can be read from the middle.
     pub(super) fn can_split(&self, file: &Arc<InputFile>) -> Result<bool> {
+        if file.compression().is_some() {
+            return Ok(false);
+        }
         let Some(default) = self.encoding else {
             return Ok(self.delimiter.can_start_anywhere());
         };
@@ -120,6 +137,10 @@ impl Origin {
         &self.file
     }
 
+    pub fn start(&self) -> (&InputFile, u64) {
+        (&self.file, self.offset)
+    }
+
     /// A file's first line is at zero even after a byte order mark, so that jobs can tell a header.
     pub fn offset_of(&self, row: usize) -> u64 {
         match (self.lines_before, row) {
@@ -152,6 +173,7 @@ pub(super) struct LineReader {
     file: Arc<InputFile>,
     handle: FileReader,
     format: Arc<LineFormat>,
+    /// What the lines were decoded from, if they are to be checked.
     encoding: Option<&'static Encoding>,
     framer: Framer,
     lines_read: Option<u64>,
@@ -159,7 +181,7 @@ pub(super) struct LineReader {
 
 impl LineReader {
     /// Reads the lines that start within `range`. If it starts at zero and reaches the end of the
-    /// file, the file may be in any encoding.
+    /// file, the file may be compressed, and in any encoding.
     pub(super) fn open(
         file: &Arc<InputFile>,
         range: Range<u64>,
@@ -168,21 +190,24 @@ impl LineReader {
         let from_top = range.start == 0;
         let look_behind = format.delimiter.look_behind() as u64;
         let mut wanted = range.start.saturating_sub(look_behind)..range.end;
-        let mut handle = file.open(wanted.start, &format.cancel)?;
+        let handle = file.open(wanted.start, &format.cancel)?;
+        let mut source: Box<dyn Read + Send> = Box::new(handle.clone());
+        if let Some(compression) = file.compression() {
+            source = codec::decoder(compression, source).cannot(|| file.reading())?;
+            wanted = 0..u64::MAX;
+        }
         let mut encoding = format.encoding.and(Some(UTF_8));
-        let source: Box<dyn Read + Send> = match format.encoding {
-            Some(default) if from_top => {
-                let start = Start::read(&mut handle, default).cannot(|| file.reading())?;
-                encoding = Some(start.encoding);
-                wanted = match start.encoding == UTF_8 {
-                    // The first line belongs to the first split, even one that ends in the mark.
-                    true => start.bom_len as u64..wanted.end.max(start.bom_len as u64 + 1),
-                    false => 0..u64::MAX,
-                };
-                start.decode(handle.clone())
-            }
-            _ => Box::new(handle.clone()),
-        };
+        if let Some(default) = format.encoding.filter(|_| from_top) {
+            let start = Start::read(&mut source, default).cannot(|| file.reading())?;
+            encoding = Some(start.encoding);
+            wanted = match start.encoding == UTF_8 {
+                // The first line belongs to the first split, even one that ends in the mark.
+                true => start.bom_len as u64..wanted.end.max(start.bom_len as u64 + 1),
+                false => 0..u64::MAX,
+            };
+            source = start.decode(source);
+        }
+        encoding.take_if(|it| *it == UTF_8 && format.reading == Reading::Streaming);
 
         let (delimiter, max_len) = (format.delimiter.clone(), format.max_record_size.0);
         let reservation = format.budget.holder("a long record");

@@ -10,6 +10,6 @@ mod split;
 mod text;
 
 pub use file::InputFile;
-pub use lines::{LineFormat, Origin, Records};
+pub use lines::{LineFormat, Origin, Reading, Records};
 pub use listing::list;
 pub use split::{Input, Split, SplitReader, Splits, default_split_size};

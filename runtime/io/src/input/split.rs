@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mrwasm_model::{MIB, Reservation, Result, Size};
 
 use super::lines::LineReader;
-use super::{InputFile, LineFormat, Records};
+use super::{InputFile, LineFormat, Reading, Records};
 
 /// What opening a file costs, in bytes read. It keeps a task from holding countless tiny files.
 const FILE_OVERHEAD: u64 = 4096;
@@ -49,6 +49,14 @@ impl Split {
         match &self.content {
             Content::Ranges(..) => 0,
             Content::Held(_, reservation) => reservation.bytes(),
+        }
+    }
+
+    /// The file that it starts in, and at which offset.
+    pub fn start(&self) -> (&InputFile, u64) {
+        match &self.content {
+            Content::Ranges(ranges, _) => (&ranges[0].0, ranges[0].1.start),
+            Content::Held(batches, _) => batches[0].origin.start(),
         }
     }
 
@@ -159,6 +167,7 @@ impl Splits {
         while let Some(file) = self.input.files.get(self.next_file)
             && let Some(size) = file.size()
             && cost + size <= self.split_size
+            && (ranges.is_empty() || self.input.format.reading != Reading::Streaming)
         {
             if size > 0 {
                 ranges.push((file.clone(), 0..size));

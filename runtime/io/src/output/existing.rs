@@ -8,6 +8,7 @@ use mrwasm_model::{Error, ErrorKind, IoContext, Result};
 use walkdir::WalkDir;
 
 use super::folder::{BAD_RECORDS, SUCCESS};
+use crate::codec;
 
 /// Checks on an output's path, to make before a job starts.
 pub struct OutputCheck<'a> {
@@ -118,10 +119,15 @@ fn is_job_file(entry: &walkdir::DirEntry) -> bool {
 }
 
 fn is_part_name(name: &OsStr) -> bool {
-    match name.as_encoded_bytes().strip_prefix(b"part-") {
-        Some([b'm' | b'r', b'-', number @ ..]) => {
-            number.len() == 5 && number.iter().all(u8::is_ascii_digit)
-        }
-        _ => false,
-    }
+    let name = Path::new(name);
+    let stem = codec::of_file(name).and(name.file_stem());
+    let number = match stem
+        .unwrap_or(name.as_os_str())
+        .as_encoded_bytes()
+        .strip_prefix(b"part-")
+    {
+        Some([b'm' | b'r', b'-', number @ ..] | number) => number,
+        None => return false,
+    };
+    number.len() == 5 && number.iter().all(u8::is_ascii_digit)
 }

@@ -3,10 +3,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use mrwasm_model::{Error, ErrorKind, IoContext, KIB, Result};
+use mrwasm_model::{Compression, Error, ErrorKind, IoContext, KIB, OutputSpec, Result};
 
 use super::existing::{check_replaceable, resolve};
 use super::staging::Staging;
+use crate::codec::{self, Encoder};
 
 pub(super) const SUCCESS: &str = "_SUCCESS";
 pub(super) const BAD_RECORDS: &str = "_bad-records.jsonl";
@@ -19,7 +20,9 @@ pub struct Folder {
     /// As the user named it.
     shown: PathBuf,
     target: PathBuf,
-    overwrite: bool,
+    spec: OutputSpec,
+    /// The part that is being compressed. Parts come in order, so each is one stream.
+    encoder: Option<(PathBuf, Box<dyn Encoder>)>,
     open_files: HashMap<PathBuf, File>,
     /// How much has been written to each file.
     lengths: HashMap<PathBuf, u64>,
@@ -27,12 +30,12 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn create(path: &Path, overwrite: bool) -> Result<Self> {
+    pub fn create(path: &Path, spec: &OutputSpec) -> Result<Self> {
         let target = resolve(path)?;
         let staging = Staging::for_target(&target)
             .cannot(|| format!("create the output {}", path.display()))
             .map_err(|error| error.with_kind(ErrorKind::Usage))?;
-        if overwrite && target.exists() && !staging.can_exchange() {
+        if spec.overwrite && target.exists() && !staging.can_exchange() {
             return Err(Error::usage(format!(
                 "the file system of {} cannot replace a folder in one step, so --overwrite would \
                  put the old output at risk. Remove it first, or choose another --output.",
@@ -42,7 +45,8 @@ impl Folder {
         Ok(Self {
             shown: path.to_path_buf(),
             target,
-            overwrite,
+            spec: spec.clone(),
+            encoder: None,
             open_files: HashMap::new(),
             lengths: HashMap::new(),
             staging,
@@ -58,8 +62,43 @@ impl Folder {
         part: u16,
         bytes: &[u8],
     ) -> Result<()> {
-        let name = format!("part-{}-{part:05}", if reduced { 'r' } else { 'm' });
-        self.append_to(&Path::new(subfolder).join(name), bytes)
+        let kind = match reduced {
+            _ if self.spec.has_short_names => "",
+            true => "r-",
+            false => "m-",
+        };
+        let name = Path::new(subfolder).join(format!("part-{kind}{part:05}"));
+        let Some(compression) = self.spec.compression else {
+            return self.append_to(&name, bytes);
+        };
+        let name = name.with_extension(codec::suffix(compression));
+        let written = self.compress(name, compression, bytes);
+        self.explain(written)
+    }
+
+    fn compress(
+        &mut self,
+        name: PathBuf,
+        compression: Compression,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        match &mut self.encoder {
+            Some((current, encoder)) if *current == name => encoder.write_all(bytes),
+            _ if bytes.is_empty() && self.lengths.contains_key(&name) => Ok(()),
+            _ => {
+                self.finish_compressing()?;
+                let encoder = codec::encoder(compression, self.open(&name)?.try_clone()?)?;
+                self.encoder.insert((name, encoder)).1.write_all(bytes)
+            }
+        }
+    }
+
+    fn finish_compressing(&mut self) -> io::Result<()> {
+        if let Some((name, encoder)) = self.encoder.take() {
+            self.lengths
+                .insert(name, encoder.finish()?.metadata()?.len());
+        }
+        Ok(())
     }
 
     pub fn append_bad_records(&mut self, bytes: &[u8]) -> Result<()> {
@@ -98,6 +137,8 @@ impl Folder {
 
     /// Makes everything durable, so that all that [`commit`](Self::commit) has left is to rename.
     pub fn prepare(&mut self) -> Result<()> {
+        let finished = self.finish_compressing();
+        self.explain(finished)?;
         self.append_to(SUCCESS.as_ref(), &[])?;
         self.explain(crate::sync_trees(&[self.staging.path()]))
     }
@@ -114,18 +155,18 @@ impl Folder {
                 self.staging.path().display()
             )));
         }
-        check_replaceable(&self.target, &self.shown, self.overwrite)
+        check_replaceable(&self.target, &self.shown, self.spec.overwrite)
     }
 
     /// Publishes a folder that has been [prepared](Self::prepare).
     pub fn commit(self) -> Result<()> {
         self.check()?;
-        let published = self.staging.publish(&self.target, self.overwrite);
+        let published = self.staging.publish(&self.target, self.spec.overwrite);
         if published
             .as_ref()
             .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
         {
-            check_replaceable(&self.target, &self.shown, self.overwrite)?;
+            check_replaceable(&self.target, &self.shown, self.spec.overwrite)?;
         }
         self.explain(published)
     }

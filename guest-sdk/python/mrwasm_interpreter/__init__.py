@@ -1,0 +1,1 @@
+"""Runs a job that is written with `mrwasm`, inside the sandbox."""

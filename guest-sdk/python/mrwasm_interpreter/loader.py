@@ -1,0 +1,66 @@
+"""Runs the job's file, and finds its steps."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.abc import MetaPathFinder
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from mrwasm import Step
+
+from .errors import SOURCES, Mistake
+from .roles import Roles
+
+
+class NativeCodeFinder(MetaPathFinder):
+    """Comes last, and says why a module that is there cannot be imported."""
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> None:
+        name = fullname.rpartition(".")[2]
+        for folder in path or sys.path:
+            if folder.startswith(SOURCES) and any(Path(folder).glob(f"{name}.*so")):
+                why = f"{fullname} is native code, and a job can import only pure Python"
+                raise ModuleNotFoundError(why)
+
+
+@cache
+def load_steps() -> list[Roles]:
+    steps: list[Roles] = []
+    for step in find_steps(run_job_file()):
+        steps.append(Roles(step, steps[-1].result if steps else None))
+    return steps
+
+
+def run_job_file() -> ModuleType:
+    sys.dont_write_bytecode = True
+    sys.path[:] = [SOURCES, f"{SOURCES}/deps"]
+    sys.path_importer_cache.clear()
+    sys.meta_path.append(NativeCodeFinder())
+    entry = Path(SOURCES, Path(SOURCES, ".entry").read_text())
+    spec = spec_from_file_location("__job__", entry)
+    assert spec and spec.loader, "its name ends in .py"
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def find_steps(module: ModuleType) -> Sequence[type[Step]]:
+    if hasattr(module, "steps"):
+        if isinstance(module.steps, list | tuple) and all(map(is_step, module.steps)):
+            return module.steps
+        raise Mistake("`steps` must be a list of subclasses of mrwasm.Step.")
+    own = [it for it in vars(module).values() if is_step(it) and it.__module__ == module.__name__]
+    if not own:
+        raise Mistake("it has no subclass of mrwasm.Step. `mrwasm new --lang python` writes one.")
+    if len(own) > 1:
+        names = ", ".join(step.__name__ for step in own)
+        raise Mistake(f"it has several steps. Give their order, as in: steps = [{names}]")
+    return own
+
+
+def is_step(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, Step)

@@ -1,0 +1,7 @@
+//! Python is not compiled: one interpreter component runs any job's source.
+
+mod interpreter;
+mod sources;
+
+pub(crate) use interpreter::{interpreter, sdk};
+pub(crate) use sources::gather;
