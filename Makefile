@@ -3,7 +3,6 @@ TEST_GUESTS := $(addprefix guest-,$(notdir $(wildcard tests/guests/*)))
 RUNTIME := mrwasm $(addprefix mrwasm-,$(filter-out cli,$(notdir $(wildcard runtime/*))))
 GUEST_TARGET := wasm32-wasip2
 GUEST_OUTPUT := target/$(GUEST_TARGET)/guest
-PYTHON_TOOLS := target/python
 
 # The recipes and the tests look for what is built under target/.
 export CARGO_TARGET_DIR := $(CURDIR)/target
@@ -15,9 +14,14 @@ define build-guests
 	@$(foreach name,$(1),cp $(GUEST_OUTPUT)/$(subst -,_,$(name)).wasm $(2)/$(name).wasm &&) true
 endef
 
-.PHONY: build demo test lint bench host jobs test-guests guest-target
+.PHONY: build demo test test-all bench dist host jobs test-guests guest-target
 
 build: host jobs
+
+include mk/toolchains.mk mk/guests.mk
+BENCH_PEERS := $(PYTHON_TOOLS)/tests/bench/requirements.txt
+HADOOP := $(TOOLS)/hadoop/WordCount.class
+include mk/lint.mk
 
 demo: build
 	target/release/mrwasm run target/jobs/wordcount.wasm --input examples/wordcount/input
@@ -27,17 +31,29 @@ test: build test-guests
 	cargo test --locked --release $(addprefix -p ,$(RUNTIME))
 	cargo test --locked --all-features $(addprefix -p ,mrwasm-sdk $(EXAMPLES))
 
-lint: guest-target $(PYTHON_TOOLS)/lint
-	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --all-features $(addprefix --exclude ,$(TEST_GUESTS)) -- -D warnings
-	cargo clippy --locked --target $(GUEST_TARGET) $(addprefix -p ,$(EXAMPLES) $(TEST_GUESTS) mrwasm-sdk) -- -D warnings
-	$(PYTHON_TOOLS)/bin/ruff format --check tests/bench
-	$(PYTHON_TOOLS)/bin/ruff check tests/bench
-	$(PYTHON_TOOLS)/bin/mypy --strict --cache-dir target/mypy tests/bench
+# Adds the other languages, and Hadoop to compare with.
+test-all: test dist guests language-test-guests $(HADOOP)
+	cargo test --locked --release -p mrwasm --test languages
+	cd $(CONFORMANCE)/go/.mrwasm/go && go test .
+	cd examples/wordcount/go && go test .
 
 # BENCH takes options and the names of rows, as in: make bench BENCH='--runs 5 wordcount-zipf'
-bench: build $(PYTHON_TOOLS)/bench
+bench: build guests $(STREAMING_IN_C) $(STREAMING_IN_C).wasm $(BENCH_PEERS) $(HADOOP)
 	$(PYTHON_TOOLS)/bin/python tests/bench/main.py $(BENCH)
+
+# The binary finds the Python interpreter at ../lib/mrwasm.
+dist: RELEASE = mrwasm-$(shell cargo pkgid -p mrwasm | sed 's/.*@//')-$(shell uname -m)-linux
+dist: build
+	rm -rf target/dist
+	mkdir -p $(addprefix target/dist/$(RELEASE)/,bin lib/mrwasm jobs)
+	MRWASM_HOME=target/dist/home target/release/mrwasm build examples/wordcount/python \
+		--output target/dist/$(RELEASE)/jobs/wordcount-py.wasm
+	mv target/dist/home/tools/python-*.wasm target/dist/$(RELEASE)/lib/mrwasm
+	cp target/release/mrwasm target/dist/$(RELEASE)/bin
+	cp $(patsubst %,target/jobs/%.wasm,$(EXAMPLES)) target/dist/$(RELEASE)/jobs
+	cp -r README.md LICENSE-* docs wit target/dist/$(RELEASE)
+	tar -C target/dist -czf target/dist/$(RELEASE).tar.gz $(RELEASE)
+	rm -r target/dist/home target/dist/$(RELEASE)
 
 host:
 	cargo build --locked --release
@@ -50,12 +66,3 @@ test-guests: guest-target
 
 guest-target:
 	@test -d "$$(rustc --print target-libdir --target $(GUEST_TARGET))" || rustup target add $(GUEST_TARGET)
-
-$(PYTHON_TOOLS)/bench: tests/bench/requirements.txt
-	python3 -m venv $(PYTHON_TOOLS)
-	$(PYTHON_TOOLS)/bin/pip install --quiet -r $<
-	@touch $@
-
-$(PYTHON_TOOLS)/lint: tests/bench/requirements-lint.txt $(PYTHON_TOOLS)/bench
-	$(PYTHON_TOOLS)/bin/pip install --quiet -r $<
-	@touch $@

@@ -1,19 +1,26 @@
-"""Hadoop in local mode, from Maven. It needs `mvn` and a JDK, 17 or later."""
+"""Hadoop in local mode, from the jars that `make bench` fetches."""
 
-import subprocess
+import os
+import shlex
 from pathlib import Path
 
-from paths import FOLDER, HERE
+from paths import ROOT
 
-SOURCE = HERE / "hadoop_job"
-BUILD = FOLDER / "hadoop"
+JAVA = ["java", "-Xmx4g", "-cp", f"{ROOT}/target/tools/hadoop:{ROOT}/target/tools/hadoop/*"]
 
 
 def word_count(path: Path) -> list[str]:
-    classpath = f"{BUILD}:{BUILD}/*"
-    if not (BUILD / "WordCount.class").exists():
-        fetch = ["mvn", "-q", "dependency:copy-dependencies", f"-DoutputDirectory={BUILD}"]
-        subprocess.run(fetch, cwd=SOURCE, check=True)
-        build = ["javac", "-cp", classpath, "-d", str(BUILD), "WordCount.java"]
-        subprocess.run(build, cwd=SOURCE, check=True)
-    return ["java", "-cp", classpath, "WordCount", str(path)]
+    return [*JAVA, "WordCount", str(path)]
+
+
+def streaming(flags: list[str]) -> list[str]:
+    """On every core, with room to sort, and with its output then on stdout."""
+    job = [
+        *JAVA,
+        "org.apache.hadoop.streaming.HadoopStreaming",
+        f"-Dmapreduce.local.map.tasks.maximum={os.cpu_count()}",
+        "-Dmapreduce.task.io.sort.mb=512",
+        "-Dmapreduce.client.completion.pollinterval=100",
+        *flags,
+    ]
+    return ["sh", "-c", f"rm -rf parts; {shlex.join(job)} -output parts >&2 && cat parts/part-*"]

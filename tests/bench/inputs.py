@@ -1,6 +1,7 @@
 """Usage: inputs.py NAME. Makes an input: from a fixed seed, or from one of Debian's packages."""
 
 import gzip
+import lzma
 import shutil
 import subprocess
 import sys
@@ -152,6 +153,16 @@ def linux_files(scratch: Path) -> Iterator[bytes]:
 def linux_source(path: Path) -> None:
     with path.open("wb") as file:
         file.writelines(linux_files(path.parent))
+
+
+@kept
+def linux_archive(path: Path) -> None:
+    """Some 80,000 files. They are stored, not deflated, so that the archive itself is 1.4 GB."""
+    unpack_debian("linux-source", path.parent)
+    path.mkdir()
+    packed = next(path.parent.glob("usr/src/linux-source-*.tar.xz"))
+    with lzma.open(packed) as tar, gzip.open(path / "linux.tar.gz", "wb", compresslevel=0) as copy:
+        shutil.copyfileobj(tar, copy)
 
 
 @kept

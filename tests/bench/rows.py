@@ -7,12 +7,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import hadoop
 from paths import FOLDER, HERE, ROOT
 
 Command = list[str]
 
 MRWASM = "mrwasm"
+BINARY = str(ROOT / "target/release/mrwasm")
+MAX_BOUNDED_MB = 320
+
+
+def input_path(name: str) -> Path:
+    """Relative to FOLDER, where commands run."""
+    # In a process of its own: a child's peak memory starts from that of the one that starts it.
+    if not (FOLDER / name).exists():
+        subprocess.run([sys.executable, HERE / "inputs.py", name], check=True)
+    return Path(name)
+
+
+def run(job: str, *flags: str | Path) -> Command:
+    return [BINARY, "run", str(ROOT / f"target/jobs/{job}.wasm"), *map(str, flags)]
 
 
 @dataclass(frozen=True)
@@ -28,15 +41,8 @@ class Row:
     work: str | None = None
     is_ordered: bool = True
 
-    def input_path(self) -> Path:
-        """Relative to FOLDER, where commands run."""
-        # In a process of its own: a child's peak memory starts from that of the one that starts it.
-        if not (FOLDER / self.input).exists():
-            subprocess.run([sys.executable, HERE / "inputs.py", self.input], check=True)
-        return Path(self.input)
-
     def commands(self) -> Iterator[tuple[str, Command]]:
-        path = self.input_path()
+        path = input_path(self.input)
         yield MRWASM, self.mrwasm(path)
         work = [self.work or self.job, str(path)]
         if "DuckDB" in self.peers:
@@ -47,16 +53,14 @@ class Row:
         if "GNU sort" in self.peers:
             buffer = f"--buffer-size={self.memory_mib or 8192}M"
             yield "GNU sort", ["sort", buffer, f"--parallel={os.cpu_count()}", str(path)]
-        if "Hadoop" in self.peers:
-            yield "Hadoop", hadoop.word_count(path)
 
     def mrwasm(self, path: Path) -> Command:
-        job = ROOT / f"target/jobs/{self.job}.wasm"
-        paths = [str(path)]
-        if self.job == "reduce-join":
-            paths = [f"{path / table}#{table}" for table in ("factories", "addresses")]
+        inputs = {
+            "reduce-join": [f"{path}/factories#factories", f"{path}/addresses#addresses"],
+            "map-join": [f"{path}/factories", "--file", f"{path}/addresses"],
+        }
         limit = ["--memory", f"{self.memory_mib}M"] if self.memory_mib else []
-        return [str(ROOT / "target/release/mrwasm"), "run", str(job), *limit, "--input", *paths]
+        return run(self.job, *limit, "--input", *inputs.get(self.job, [str(path)]))
 
 
 FRAMES = ("DuckDB", "Polars")
@@ -77,6 +81,7 @@ ROWS = [
     Row("sort-random-256M", "sort", "random_lines", BOUNDED_SORTS, 1.5, memory_mib=256),
     Row("sort-linux-256M", "sort", "linux_source", BOUNDED_SORTS, 1.5, memory_mib=256),
     Row("join", "reduce-join", "join_tables", ("DuckDB",), 1, is_ordered=False),
+    Row("map-join", "map-join", "join_tables", ("DuckDB",), 1, work="reduce-join", is_ordered=False),
     Row("sessionize", "sessionize", "web_log", ("DuckDB",), 1),
     Row("inverted-index", "inverted-index", "documents", ("DuckDB",), 1),
     Row("combiner", "top-scores", "scores", ("DuckDB",), 1),
@@ -86,5 +91,3 @@ SCALING = [
     Row("sort-1x-256M", "sort", "random_lines", (), memory_mib=256),
     Row("sort-10x-256M", "sort", "random_lines_10x", (), memory_mib=256),
 ]
-STARTUP = Row("startup", "wordcount", "three_lines", ())
-HADOOP = Row("hadoop", "wordcount", "zipf_text", ("Hadoop",))

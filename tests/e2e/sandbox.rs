@@ -173,6 +173,8 @@ fn all_that_a_guest_hands_over_is_checked() {
         ("not-utf8", "not UTF-8 in row 1"),
         ("cut-character", "not UTF-8 in row 0"),
         ("not-a-byte -D kind=bytes", "'米', which is not a byte"),
+        ("joined-rows", "has 2 rows, and the first has 3"),
+        ("repeats", "repeated values"),
         ("null", "holds a null"),
         ("null-flags", "1 null flags for 2 rows"),
         ("huge", "more than 32 MiB at once"),

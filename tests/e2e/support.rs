@@ -20,15 +20,16 @@ pub(crate) fn root() -> PathBuf {
 
 /// The path of an example's component, or of a test guest.
 pub(crate) fn wasm(name: &str) -> String {
-    let path = match name {
-        "probe" | "raw" | "conformance" => {
-            root().join(format!("target/test-guests/guest-{name}.wasm"))
-        }
-        _ => root().join(format!("target/jobs/{name}.wasm")),
+    let is_test_guest = ["command", "c-command", "conformance", "probe", "raw"]
+        .iter()
+        .any(|it| name.starts_with(it));
+    let path = match is_test_guest {
+        true => root().join(format!("target/test-guests/guest-{name}.wasm")),
+        false => root().join(format!("target/jobs/{name}.wasm")),
     };
     assert!(
         path.exists(),
-        "{} is missing; run `make test`",
+        "{} is missing; run the tests with `make`",
         path.display()
     );
     path.display().to_string()

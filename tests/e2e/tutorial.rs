@@ -17,16 +17,16 @@ fn the_tutorial_works_as_written() {
         }
     }
     // The same versions as the workspace, which are already downloaded.
-    let script = script.replacen("cargo add", "cp \"$MRWASM/Cargo.lock\" .\ncargo add", 1);
+    let script = script.replacen("mrwasm build", "cp \"$LOCK\" .\nmrwasm build", 1);
 
-    // Outside the checkout, so that the new crate is not taken for one of the workspace's.
+    // Outside the checkout, as a user's would be.
     let folder = tempfile::tempdir().unwrap();
     let binaries = Path::new(MRWASM).parent().unwrap().display();
     let mut shell = Place::new().program("sh");
     shell
         .args(["-c", &script])
         .current_dir(&folder)
-        .env("MRWASM", root())
+        .env("LOCK", root().join("Cargo.lock"))
         .env(
             "PATH",
             format!("{binaries}:{}", std::env::var("PATH").unwrap()),

@@ -103,8 +103,17 @@ function textWriter(subject: string): Writer {
       strings[row] = value;
       return value.length;
     },
-    take: (rows) => batchOf({ tag: "strings", val: drain(strings, rows) }),
+    take: (rows) => batchOf(packStrings(drain(strings, rows))),
   };
+}
+
+/** One string crosses to the host much faster than a list of them. */
+function packStrings(strings: string[]): Values {
+  const joined = strings.join("\0");
+  const separators = joined.length - joined.replaceAll("\0", "").length;
+  return separators === strings.length - 1
+    ? { tag: "joined", val: joined }
+    : { tag: "strings", val: strings };
 }
 
 function bytesWriter(subject: string, capacity: number): Writer {

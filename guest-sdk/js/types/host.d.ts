@@ -12,6 +12,7 @@ declare module "mrwasm:job/types@0.1.0" {
   /** Lists arrive as arrays. They may leave as typed arrays, which are copied whole. */
   export type Values =
     | { tag: "packed"; val: Packed }
+    | { tag: "joined"; val: string }
     | { tag: "strings" | "ints" | "floats" | "booleans"; val: ArrayLike<unknown> };
 
   export interface Packed {

@@ -50,21 +50,20 @@ class Leaf:
             values = [self.type() if value is None else value for value in values]
         try:
             return [types.Column(self.pack(values), nulls)]
-        except (TypeError, OverflowError, UnicodeError):
-            for value in values:
-                self.refuse(value)
-            raise
+        except (TypeError, OverflowError, UnicodeError) as error:
+            failure = error
+        for value in values:
+            self.refuse(value)
+        raise failure
 
     def pack(self, values: list[Any]) -> types.Values:
         """Checks all of the values at once, in C."""
         if self.type is str:
-            "".join(values).encode()
-            return types.Values_Strings(values)
+            return pack_strings(values)
         if self.type is bytes:
-            return types.Values_Strings(list(map(bytes.decode, values, repeat("latin-1"))))
+            return pack_strings(list(map(bytes.decode, values, repeat("latin-1"))))
         if self.type is int:
-            array("q", values)
-            return types.Values_Ints(values)
+            return pack_ints(values)
         if self.type is float:
             return types.Values_Floats(array("d", values).tolist())
         if set(map(type, values)) != {bool}:
@@ -76,9 +75,11 @@ class Leaf:
         column = f"the column {self.name}"
         if not isinstance(value, (int, float) if self.type is float else self.type):
             found = f"{type(value).__name__}: {reprlib.repr(value)}"
-            raise TypeError(f"{column} takes {self.type.__name__}, not {found}") from None
+            raise TypeError(f"{column} takes {self.type.__name__}, not {found}")
         if self.type is int and isinstance(value, int):
             in_64_bits(value, column)
+        if isinstance(value, str):
+            value.encode()
 
 
 @dataclass
@@ -110,6 +111,20 @@ class Tuple:
 
 
 Shape = Leaf | Tuple
+
+
+def pack_strings(values: list[str]) -> types.Values:
+    """Each element of a list costs more to hand over than to compute."""
+    joined = "\0".join(values)
+    joined.encode()  # It refuses lone surrogates.
+    is_separable = joined.count("\0") == len(values) - 1
+    return types.Values_Joined(joined) if is_separable else types.Values_Strings(values)
+
+
+def pack_ints(values: list[int]) -> types.Values:
+    if values.count(values[0]) == len(values):
+        return types.Values_Repeated(types.Repeated(array("q", values[:1])[0], len(values)))
+    return types.Values_Ints(array("q", values).tolist())
 
 
 def has_only_tuples(values: list[Any], width: int) -> bool:

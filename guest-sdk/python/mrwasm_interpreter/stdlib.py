@@ -1,8 +1,8 @@
 """Keeps the standard library in the interpreter's memory, since its files are gone after the build."""
 
 import importlib
+import json
 import marshal
-import os
 import sys
 import zlib
 from collections.abc import Sequence
@@ -12,9 +12,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 # Ready at once in every instance. All others are compiled already, and run when first imported.
-COMMON = ["csv", "dataclasses", "datetime", "heapq", "json", "math", "pathlib", "random", "string"]
+COMMON = ["csv", "dataclasses", "datetime", "heapq", "math", "pathlib", "random", "string"]
 # They need a screen, or are Python's own tools.
-LEFT_OUT = {"ensurepip", "idlelib", "pydoc_data", "site-packages", "test", "tkinter", "turtledemo"}
+LEFT_OUT = {"ensurepip", "idlelib", "site-packages", "test", "tkinter", "turtledemo"}
 
 
 class Library(MetaPathFinder, InspectLoader):
@@ -53,4 +53,4 @@ def keep() -> None:
     for name in COMMON:
         importlib.import_module(name)
     # Before the finder of files, which would look in folders that no longer exist.
-    sys.meta_path.insert(-1, Library(Path(os.__file__).parent))
+    sys.meta_path.insert(-1, Library(Path(json.__file__).parents[1]))

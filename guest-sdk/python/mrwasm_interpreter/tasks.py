@@ -15,12 +15,12 @@ from mrwasm import Step
 from mrwasm.context import Origin, host
 
 from .errors import explain
-from .outbox import Outbox
+from .outbox import Outbox, Rows
 from .roles import Role
 from .shapes import Shape, Tuple
 from .signatures import Method
 
-Generate = Callable[..., Iterator[Any]]
+Generate = Callable[..., Rows]
 
 
 class Place:
@@ -153,7 +153,7 @@ def as_generator(method: Method, step: Step) -> Generate:
     if inspect.isgeneratorfunction(method):
         return bound
 
-    def generate(*arguments: Any) -> Iterator[Any]:
+    def generate(*arguments: Any) -> Any:
         rows: Iterable[Any] | None = bound(*arguments)
         if isinstance(rows, str | bytes | tuple):
             raise TypeError(f"{method.__qualname__} must yield its rows, not return one")

@@ -124,12 +124,8 @@ impl Batch {
         }
     }
 
-    /// Checks a batch that comes from a guest. The error says what is wrong with it.
+    /// Checks a guest's batch, which has a column for each field. The error says what is wrong.
     pub fn check(&self, fields: &[Field]) -> Result<(), String> {
-        if self.columns.len() != fields.len() {
-            let (found, declared) = (self.columns.len(), fields.len());
-            return Err(format!("it has {found} columns, not {declared}"));
-        }
         for (column, field) in self.columns.iter().zip(fields) {
             column
                 .check(field, self.rows())

@@ -2,23 +2,35 @@
 
 use mrwasm_model::{
     Batch, Column, Field, Fold, Groups, Kind, MapperRole, NamedOutput, Order, Packed,
-    PartitionerRole, Role, Shuffle, Step, Values,
+    PartitionerRole, Role, Shuffle, Span, Step, Values,
 };
 
 use crate::bindings::{plan, types};
 
+/// They take no room in the guest, so nothing else bounds them.
+const MAX_REPEATS: u32 = 1 << 24;
+
 /// Takes a guest's batch, and checks it against `fields`. The error says what is wrong with it.
 pub(crate) fn batch_from_guest(columns: types::Batch, fields: &[Field]) -> Result<Batch, String> {
-    let mut batch = Batch::default();
-    for (index, column) in columns.into_iter().enumerate() {
+    if columns.len() != fields.len() {
+        let (found, declared) = (columns.len(), fields.len());
+        return Err(format!("it has {found} columns, not {declared}"));
+    }
+    let (mut batch, mut repeats) = (Batch::default(), 0u32);
+    for (column, field) in columns.into_iter().zip(fields) {
         let values = match column.values {
             types::Values::Packed(types::Packed { data, ends }) => {
                 Values::Packed(Packed { data, ends })
             }
-            types::Values::Strings(strings) => Values::Packed(match fields.get(index) {
-                Some(field) if field.kind == Kind::Bytes => bytes_from_latin1(&strings, field)?,
-                _ => strings.iter().collect(),
-            }),
+            types::Values::Strings(strings) => pack(strings.iter().map(String::as_str), field)?,
+            types::Values::Joined(joined) => pack_joined(&joined, field)?,
+            types::Values::Repeated(types::Repeated { value, rows }) => {
+                repeats = repeats.saturating_add(rows);
+                if repeats > MAX_REPEATS {
+                    return Err(format!("it has more than {MAX_REPEATS} repeated values"));
+                }
+                Values::Ints(vec![value; rows as usize])
+            }
             types::Values::Ints(ints) => Values::Ints(ints),
             types::Values::Floats(floats) => Values::Floats(floats),
             types::Values::Booleans(bools) => Values::Bools(bools),
@@ -30,7 +42,10 @@ pub(crate) fn batch_from_guest(columns: types::Batch, fields: &[Field]) -> Resul
     Ok(batch)
 }
 
-fn bytes_from_latin1(strings: &[String], field: &Field) -> Result<Packed, String> {
+fn pack<'a>(strings: impl Iterator<Item = &'a str>, field: &Field) -> Result<Values, String> {
+    if field.kind != Kind::Bytes {
+        return Ok(Values::Packed(strings.collect()));
+    }
     let mut packed = Packed::default();
     for string in strings {
         for char in string.chars() {
@@ -39,7 +54,19 @@ fn bytes_from_latin1(strings: &[String], field: &Field) -> Result<Packed, String
         }
         packed.end_value();
     }
-    Ok(packed)
+    Ok(Values::Packed(packed))
+}
+
+fn pack_joined(joined: &str, field: &Field) -> Result<Values, String> {
+    if field.kind == Kind::Bytes && !joined.is_ascii() {
+        return pack(joined.split('\0'), field);
+    }
+    let (joined, mut packed, mut start) = (joined.as_bytes(), Packed::default(), 0);
+    for end in memchr::memchr_iter(0, joined).chain([joined.len()]) {
+        packed.push(Span::new(joined, start..end));
+        start = end + 1;
+    }
+    Ok(Values::Packed(packed))
 }
 
 /// `fields` are those that the guest declared for these columns.

@@ -136,6 +136,14 @@ fn misbehave(fault: &str, batch: &mut Vec<Column>) {
         "not-utf8" => batch[0] = packed(b"a\xFF", &[1, 2]),
         "cut-character" => batch[0] = packed("é".as_bytes(), &[1, 2]),
         "not-a-byte" => batch[0] = column(Values::Strings(vec!["米".to_string(); 2])),
+        "joined-rows" => batch[0] = column(Values::Joined("a\0b\0".to_string())),
+        "repeats" => {
+            let (value, rows) = (1, u32::MAX);
+            batch[1] = column(Values::Repeated(mrwasm::job::types::Repeated {
+                value,
+                rows,
+            }));
+        }
         "null" => batch[1].nulls = vec![false, true],
         "null-flags" => batch[1].nulls = vec![false],
         "huge" => batch[0] = packed(&vec![b'a'; 40 << 20], &[1, 40 << 20]),

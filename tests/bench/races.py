@@ -1,0 +1,24 @@
+"""Runs contestants by turns."""
+
+from rows import Command
+from timing import OUTPUT, Timing, digest, summarise, time_once
+
+
+def race(
+    commands: dict[str, Command], runs: int, *, is_ordered: bool = True, pause: float = 0
+) -> dict[str, Timing]:
+    """After one untimed run each, whose outputs must be the same."""
+    digests = {}
+    for name, command in commands.items():
+        time_once(command)
+        digests[name] = digest(OUTPUT, is_ordered=is_ordered)
+    if len(set(digests.values())) > 1:
+        raise SystemExit(f"the outputs differ: {digests} from {commands}")
+    rounds = [
+        {name: time_once(command, pause) for name, command in commands.items()} for _ in range(runs)
+    ]
+    return {name: summarise([timings[name] for timings in rounds]) for name in commands}
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
