@@ -57,6 +57,16 @@ fn sort_numbers_parts_by_its_own_ranges() {
 }
 
 #[test]
+fn a_mapper_of_batches_still_has_its_bad_line_found() {
+    let place = Place::with_input("name id\nmill 1\nforge x\nkiln 1\n");
+    place.write("addresses", "1 north");
+    let line = "@map-join --file addresses";
+    place.run(line).fails(&["line 3", "\"x\" is not a number"]);
+    let skipping = place.run(&format!("{line} --skip-bad-records 1"));
+    assert_eq!(skipping.ok(), "mill\tnorth\nkiln\tnorth\n");
+}
+
+#[test]
 fn a_header_is_known_after_a_byte_order_mark() {
     let place = Place::new();
     place.write("f", "\u{FEFF}name id\r\nmill 1\r\n\r\n");

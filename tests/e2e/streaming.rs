@@ -74,11 +74,20 @@ fn the_result_is_the_same_whatever_the_threads_and_memory() {
     for flags in [
         "-reducer 'c sum' --threads 1",
         "-reducer 'c sum' -combiner 'c sum' --memory 16M",
-        "-combiner 'c sum' --threads 3",
+        "-combiner 'c sum' --threads 3 --memory 24M",
     ] {
         let ended = stream(&place, &format!("-input in,more -mapper 'c words' {flags}"));
         assert!(ended.ok() == expected, "{flags}");
     }
+}
+
+#[test]
+fn a_combiner_can_run_in_the_middle_of_a_mappers_write() {
+    let place = place("a b\n".repeat(500_000));
+    let flags = "-mapper 'c words' -combiner 'c sum' -reducer 'c sum' --memory 32M --report r.json";
+    assert_eq!(stream(&place, flags).ok(), "a\t500000\nb\t500000\n");
+    let counters = &place.json("r.json")["jobs"][0]["counters"]["standard"];
+    assert!(counters["COMBINE_OUTPUT_RECORDS"].as_u64() > Some(2));
 }
 
 #[test]

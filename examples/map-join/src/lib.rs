@@ -3,19 +3,29 @@
 //! The addresses fit in memory, so nothing is shuffled and the rows stay in input order.
 
 use std::fs;
-use std::ops::Range;
 
-use foldhash::HashMap;
-use mrwasm_sdk::{Emitter, Result, map_with};
+use foldhash::{HashMap, HashMapExt};
+use mrwasm_sdk::{Emitter, Result, map_batches};
+use smol_str::SmolStr;
 
-mrwasm_sdk::job!(map_with(Addresses::load, join).columns(["factory", "address"]));
+mrwasm_sdk::job!(map_batches(load_addresses, join).columns(["factory", "address"]));
 
-fn join(addresses: &Addresses, line: &str, out: &mut Emitter<String, String>) -> Result {
-    let (factory, id) = line.trim_ascii().rsplit_once(' ').unwrap_or(("", line));
-    if let Some(id) = parse_id(id, || out.offset() == 0)?
-        && let Some(address) = addresses.get(id)
-    {
-        out.emit(factory, address);
+/// A short name is kept inside the table, which saves each lookup a trip to memory.
+type Addresses = HashMap<i64, SmolStr>;
+
+fn join(addresses: &Addresses, lines: &[&str], out: &mut Emitter<String, String>) -> Result {
+    let mut factories = Vec::with_capacity(lines.len());
+    for (index, line) in lines.iter().enumerate() {
+        let (factory, id) = line.trim_ascii().rsplit_once(' ').unwrap_or(("", line));
+        let id = parse_id(id, || index == 0 && out.offset() == 0)?;
+        factories.extend(id.map(|id| (factory, id)));
+    }
+    // In a loop of their own, the lookups wait for memory together rather than in turn.
+    let found: Vec<_> = factories.iter().map(|(_, id)| addresses.get(id)).collect();
+    for ((factory, _), address) in factories.into_iter().zip(found) {
+        if let Some(address) = address {
+            out.emit(factory, address.as_str());
+        }
     }
     Ok(())
 }
@@ -29,36 +39,18 @@ fn parse_id(id: &str, is_first_line: impl Fn() -> bool) -> Result<Option<i64>> {
     }
 }
 
-#[derive(Default)]
-struct Addresses {
-    /// End to end, which is smaller and quicker to build than a string for each.
-    names: String,
-    by_id: HashMap<i64, Range<usize>>,
-}
-
-impl Addresses {
-    fn load() -> Result<Self> {
-        let text = fs::read_to_string("addresses")?;
-        let mut addresses = Self::default();
-        for (index, line) in text.trim_start_matches('\u{FEFF}').lines().enumerate() {
-            let (id, name) = line.trim_ascii().split_once(' ').unwrap_or((line, ""));
-            if let Some(id) = parse_id(id, || index == 0)? {
-                addresses.add(id, name)?;
-            }
-        }
-        Ok(addresses)
+fn load_addresses() -> Result<Addresses> {
+    let text = fs::read_to_string("addresses")?;
+    let mut rows = Vec::new();
+    for (index, line) in text.trim_start_matches('\u{FEFF}').lines().enumerate() {
+        let (id, name) = line.trim_ascii().split_once(' ').unwrap_or((line, ""));
+        rows.extend(parse_id(id, || index == 0)?.map(|id| (id, name)));
     }
-
-    fn add(&mut self, id: i64, name: &str) -> Result {
-        let start = self.names.len();
-        self.names.push_str(name);
-        match self.by_id.insert(id, start..self.names.len()) {
-            Some(_) => Err(format!("the id {id} has two addresses").into()),
-            None => Ok(()),
+    let mut addresses = Addresses::with_capacity(rows.len());
+    for (id, name) in rows {
+        if addresses.insert(id, name.into()).is_some() {
+            return Err(format!("the id {id} has two addresses").into());
         }
     }
-
-    fn get(&self, id: i64) -> Option<&str> {
-        Some(&self.names[self.by_id.get(&id)?.clone()])
-    }
+    Ok(addresses)
 }

@@ -44,7 +44,7 @@ pub use host::{parameter, parameter_or};
 pub use job::Job;
 #[cfg(feature = "json")]
 pub use json::Json;
-pub use mapper::{Record, map, map_stateful, map_with};
+pub use mapper::{Record, map, map_batches, map_stateful, map_with};
 pub use mrwasm_sdk_derive::Data;
 pub use outcome::{Error, Outcome, Result};
 pub use reducer::Values;

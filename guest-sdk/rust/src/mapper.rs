@@ -3,7 +3,7 @@ use std::rc::Rc;
 use crate::columns::{Columns, Declared, Packed};
 use crate::data::{as_text, declared, reread};
 use crate::emitter::Emitter;
-use crate::host::{input, types};
+use crate::host::{context, input, types};
 use crate::job::{Lifecycle, Role};
 use crate::{Data, Outcome, Result, Step};
 
@@ -56,6 +56,28 @@ where
     Step::new(role(Lifecycle::stateful(set_up, finish), each))
 }
 
+/// Like [`map_with`], with some thousands of lines in each call, so that work such as lookups in a
+/// large table can overlap.
+///
+/// The result must not depend on which lines come together. [`Emitter::offset`] is the first
+/// line's. An error costs as much as a panic, since the host must search for the line at fault.
+pub fn map_batches<S: 'static, K: Data, V: Data, R: Outcome>(
+    set_up: impl Fn() -> Result<S> + 'static,
+    each: impl Fn(&S, &[&str], &mut Emitter<K, V>) -> R + 'static,
+) -> Step<K, V> {
+    let read_all = move |state: &mut S, out: &mut Emitter<K, V>| {
+        while let Some(batch) = input::next_records() {
+            with_lines(batch, out, |data, ends, out| {
+                let lines: Vec<_> = lines_in(data, ends).map(as_text).collect();
+                if let Err(message) = out.attempt(0, |out| each(state, &lines, out)) {
+                    context::abort(&message);
+                }
+            });
+        }
+    };
+    Step::new(Lifecycle::independent(set_up).into_role(str::declare(), read_all))
+}
+
 fn role<S: 'static, I: Record + ?Sized, K: Data, V: Data, R: Outcome>(
     lifecycle: Lifecycle<S, K, V>,
     each: impl Fn(&mut S, &I, &mut Emitter<K, V>) -> R + 'static,
@@ -95,17 +117,33 @@ impl Record for [u8] {
         out: &mut Emitter<K, V>,
         mut each: impl FnMut(usize, &[u8], &mut Emitter<K, V>),
     ) {
-        let Packed { data, ends } = Packed::from_batch(&mut batch.into_iter());
-        let data = Rc::new(data);
-        out.start_batch(data.clone());
-        let mut start = 0;
-        for (position, end) in ends.into_iter().enumerate() {
-            each(position, &data[start..end as usize], out);
-            start = end as usize;
-        }
-        // So that the next batch can take this one's place in memory, which is cached.
-        out.start_batch(Rc::default());
+        with_lines(batch, out, |data, ends, out| {
+            for (position, line) in lines_in(data, ends).enumerate() {
+                each(position, line, out);
+            }
+        });
     }
+}
+
+#[inline(always)]
+fn with_lines<K: Data, V: Data>(
+    batch: types::Batch,
+    out: &mut Emitter<K, V>,
+    read: impl FnOnce(&[u8], &[u32], &mut Emitter<K, V>),
+) {
+    let Packed { data, ends } = Packed::from_batch(&mut batch.into_iter());
+    let data = Rc::new(data);
+    out.start_batch(data.clone());
+    read(&data, &ends, out);
+    // So that the next batch can take this one's place in memory, which is cached.
+    out.start_batch(Rc::default());
+}
+
+#[inline(always)]
+fn lines_in<'a>(data: &'a [u8], ends: &[u32]) -> impl Iterator<Item = &'a [u8]> {
+    let mut start = 0;
+    ends.iter()
+        .map(move |&end| &data[std::mem::replace(&mut start, end as usize)..end as usize])
 }
 
 impl Record for str {

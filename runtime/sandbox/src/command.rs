@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use mrwasm_model::{ErrorKind, Result};
 use scoped_tls_hkt::scoped_thread_local;
+use wasmtime::CallHook;
 use wasmtime_wasi::p2::bindings::sync::Command;
 use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
@@ -20,7 +21,12 @@ pub trait Console {
     /// At least one and at most `most` bytes of stdin; `None` at its end.
     fn read(&mut self, most: usize) -> Result<Option<Bytes>>;
 
+    /// Only keeps the bytes. It is called from inside WASI's executor, where no other guest, such
+    /// as a combiner, could run.
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Follows each of the command's calls to the host. Returns whether it passed any output on.
+    fn digest(&mut self) -> Result<bool>;
 
     /// Takes a line of stderr, and says what it was.
     fn report(&mut self, line: &[u8]) -> Result<Remark>;
@@ -67,6 +73,12 @@ pub fn run_command(
             .stderr(Stream(errors.clone()));
     };
     let mut store = store::new(launch.program, environment, launch.task, set_up)?;
+    store.call_hook(|store, hook| {
+        if matches!(hook, CallHook::ReturningFromHost) && CONSOLE.with(|it| it.digest())? {
+            store.data().watchdog.note_progress();
+        }
+        Ok(())
+    });
     let has_succeeded = CONSOLE.set(console, || {
         let outcome = store::call(&mut store, |store| {
             let mut run = || {

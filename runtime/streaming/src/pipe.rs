@@ -67,6 +67,7 @@ impl<'a> Pipe<'a> {
             self.written.push(b'\n');
         }
         self.emit_whole_lines()?;
+        self.rows.emit(self.channel)?;
         Ok(self.counters)
     }
 
@@ -135,6 +136,7 @@ impl<'a> Pipe<'a> {
             let end = self.searched + end;
             if end >= start {
                 self.rows.push_line(&self.protocol.cutter, text, start, end);
+                self.rows.emit_if_full(self.channel)?;
                 start = end
                     + if text[end..].starts_with(b"\r\n") {
                         2
@@ -145,7 +147,7 @@ impl<'a> Pipe<'a> {
         }
         self.searched = known.saturating_sub(start);
         self.written.drain(..start);
-        self.rows.emit(self.channel)
+        Ok(())
     }
 }
 
@@ -156,19 +158,27 @@ impl Console for Pipe<'_> {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let len = self.written.len() + bytes.len();
+        if len > BATCH_BYTES {
+            self.reservation.grow_to(2 * len)?;
+        }
         self.written.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn digest(&mut self) -> Result<bool> {
         if self.written.len() - self.searched < BATCH_BYTES / 2 {
-            return Ok(());
+            return Ok(false);
         }
         self.emit_whole_lines()?;
-        if self.written.len() > self.max_line.0 {
-            return Err(Error::failed(format!(
+        match self.written.len() <= self.max_line.0 {
+            true => Ok(true),
+            false => Err(Error::failed(format!(
                 "it wrote a line of more than {}. End each row with a line feed or, for rows that \
                  large, raise --max-record-size and --memory.",
                 self.max_line
-            )));
+            ))),
         }
-        self.reservation.grow_to(2 * self.written.len())
     }
 
     fn report(&mut self, line: &[u8]) -> Result<Remark> {

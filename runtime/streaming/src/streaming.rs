@@ -258,6 +258,7 @@ fn cat(mut pipe: Pipe<'_>, environment: &Environment) -> Result<Counters> {
     while let Some(bytes) = pipe.read(BATCH_BYTES)? {
         environment.cancel.check()?;
         pipe.write(&bytes)?;
+        pipe.digest()?;
     }
     pipe.finish()
 }
