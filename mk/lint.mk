@@ -35,7 +35,8 @@ lint-c: $(LINTERS) $(CONFORMANCE)/c
 		$(C_SOURCES) $(C_HEADERS) $(CPP_SOURCES)
 	$(WASI_SDK_PATH)/bin/clang -fsyntax-only $(C_FLAGS) $(C_SOURCES)
 	$(CLANG_TIDY) $(C_SOURCES) -- $(C_FLAGS)
-	$(CLANG_TIDY) $(CPP_SOURCES) -- $(C_FLAGS) -std=c++20 -fno-exceptions
+	$(CLANG_TIDY) $(CPP_SOURCES) -- $(C_FLAGS) -std=c++20 -fno-exceptions \
+		-isystem $(WASI_SDK_PATH)/usr/include/wasm32-wasi/c++/v1
 	zig fmt --check $(CONFORMANCE)/zig/job.zig
 
 lint-go: $(TOOLS)/bin/staticcheck $(call projects,go)

@@ -81,7 +81,9 @@ ROWS = [
     Row("sort-random-256M", "sort", "random_lines", BOUNDED_SORTS, 1.5, memory_mib=256),
     Row("sort-linux-256M", "sort", "linux_source", BOUNDED_SORTS, 1.5, memory_mib=256),
     Row("join", "reduce-join", "join_tables", ("DuckDB",), 1, is_ordered=False),
-    Row("map-join", "map-join", "join_tables", ("DuckDB",), 1, work="reduce-join", is_ordered=False),
+    Row(
+        "map-join", "map-join", "join_tables", ("DuckDB",), 1, work="reduce-join", is_ordered=False
+    ),
     Row("sessionize", "sessionize", "web_log", ("DuckDB",), 1),
     Row("inverted-index", "inverted-index", "documents", ("DuckDB",), 1),
     Row("combiner", "top-scores", "scores", ("DuckDB",), 1),

@@ -16,6 +16,8 @@ BATCH_BYTES = 128 << 10
 MAX_BATCH_ROWS = 8192
 # One record's rows are held back up to this many batches, so that an error can still drop them.
 HELD_BATCHES = 16
+# CPython counts this far without allocating, which shows when it is done for each row.
+SMALL_INTS = 256
 
 type Rows = GeneratorType[Any, None, None]
 
@@ -59,12 +61,17 @@ class Outbox:
     def gather_pairs(self, rows: Iterator[Any], most: int) -> bool:
         """Returns whether it stopped at `most`."""
         keys, values = self.keys, self.values
-        for key, value in rows:
-            keys.append(key)
-            values.append(value)
-            if len(keys) >= most:
-                return True
-        return False
+        while (room := most - len(keys)) > 0:
+            left = min(room, SMALL_INTS)
+            for key, value in rows:
+                keys.append(key)
+                values.append(value)
+                left -= 1
+                if not left:
+                    break
+            else:
+                return False
+        return True
 
     def gather_keys(self, rows: Iterator[Any], most: int) -> bool:
         self.keys.extend(islice(rows, most - len(self.keys)))
@@ -125,7 +132,7 @@ def as_pair(row: Any) -> tuple[Any, Any]:
         if not isinstance(row, (str, bytes)):
             key, value = row
             return key, value
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise TypeError(f"expected a pair of key and value, not {reprlib.repr(row)}")
 

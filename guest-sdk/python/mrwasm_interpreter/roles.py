@@ -14,6 +14,7 @@ from .shapes import Shape, Tuple, fields_of, number_namesakes, shape_of
 from .signatures import Method, Result, groups_taken, needs_annotation, records_taken, result_of
 
 ROLES = ["mapper", "combiner", "partitioner", "reducer"]
+VERBS = {"map": "mapper", "combine": "combiner", "partition": "partitioner", "reduce": "reducer"}
 HOOKS = [f"{role}_{hook}" for role in ROLES for hook in ("init", "final")]
 SETTINGS = ["columns", "fold", "sort", "secondary_sort"]
 
@@ -77,12 +78,10 @@ class Roles:
         return Role(self.step, name, method, takes, self.mapped) if method else None
 
     def find_mapped(self) -> Result:
+        if len(self.mappers) == 1:
+            return self.mappers[0].result
         if self.mappers:
-            merged = deepcopy(self.mappers[0].result)
-            for mapper in self.mappers:
-                for leaf, other in zip(merged.row.leaves(), mapper.result.row.leaves(), strict=False):
-                    leaf.is_nullable |= other.is_nullable
-            return merged if len(self.mappers) > 1 else self.mappers[0].result
+            return merge([mapper.result for mapper in self.mappers])
         for name in ["reducer", "combiner", "partitioner"]:
             if method := getattr(self.step, name, None):
                 return self.lent_rows(groups_taken(method), name)
@@ -136,6 +135,15 @@ class Roles:
             raise Mistake(f"fold = {fold!r} must name sum, min, max or first.") from None
 
 
+def merge(results: list[Result]) -> Result:
+    """A column is nullable if any mapper says so. The host checks that they agree otherwise."""
+    merged = deepcopy(results[0])
+    for result in results:
+        for leaf, other in zip(merged.row.leaves(), result.row.leaves(), strict=False):
+            leaf.is_nullable |= other.is_nullable
+    return merged
+
+
 def members(step: type[Step]) -> dict[str, Any]:
     """With those of its bases, in the order in which they were written."""
     return {name: it for base in reversed(step.__mro__) for name, it in vars(base).items()}
@@ -164,10 +172,9 @@ def name_columns(result: Result, step: type[Step]) -> None:
 def check_spelling(step: type[Step]) -> None:
     """A misspelt reducer would otherwise leave a job that runs, and gives another result."""
     known, present = ROLES + HOOKS + SETTINGS, members(step)
-    verbs = {"map": "mapper", "combine": "combiner", "partition": "partitioner", "reduce": "reducer"}
     unused = [it for it in known if present.get(it) is getattr(Step, it, None)]
     for name in present.keys() - known - vars(Step).keys():
-        close = [verbs[name]] if name in verbs else get_close_matches(name, known, 1, 0.85)
+        close = [VERBS[name]] if name in VERBS else get_close_matches(name, known, 1, 0.85)
         if close and close[0] in unused and not hasattr(present[name], "input"):
             raise Mistake(
                 f"{step.__name__} has {name}, which mrwasm does not use. Call it {close[0]} or, "

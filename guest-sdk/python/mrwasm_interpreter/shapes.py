@@ -28,7 +28,7 @@ class Leaf:
     is_nullable: bool = False
     is_descending: bool = False
 
-    def leaves(self) -> list["Leaf"]:
+    def leaves(self) -> list[Leaf]:
         return [self]
 
     def field(self) -> types.Field:
@@ -86,7 +86,7 @@ class Leaf:
 class Tuple:
     """Several columns, or none."""
 
-    parts: list["Shape"]
+    parts: list[Shape]
     named_type: type | None = None
 
     def leaves(self) -> list[Leaf]:

@@ -17,6 +17,8 @@ use crate::source::Source;
 /// The paths of copies, by the paths of their sources.
 pub(crate) type Copies = HashMap<PathBuf, PathBuf>;
 
+type HashBytes = [u8; blake3::OUT_LEN];
+
 impl Cache {
     /// Has each of `files` that a directive covers read from its copy.
     pub fn serve_inputs(&self, files: &mut [&mut InputFile]) -> Result<()> {
@@ -106,7 +108,7 @@ impl Cache {
                      WHERE directive = ?";
         let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, (row.get(1)?, row.get(2)?)));
         let known = self.read(|index| Ok(select(index, query, [rule.id], read)?))?;
-        let known: HashMap<Vec<u8>, (Option<[u8; 32]>, [u8; 32])> = known.into_iter().collect();
+        let known: HashMap<Vec<u8>, (Option<HashBytes>, HashBytes)> = known.into_iter().collect();
         sources.retain_mut(|source| match known.get(source.key()) {
             Some((Some(version), _)) => source.version == *version,
             Some((None, digest)) => source.digest(&self.cancel).is_ok_and(|it| it == *digest),

@@ -42,8 +42,10 @@ impl Resident {
         let mut wanted = Vec::from_iter(wanted);
         wanted.sort();
 
-        let mut state = Residency::default();
-        state.bytes_locked = self.locked.values().map(|it| it.len() as u64).sum();
+        let mut state = Residency {
+            bytes_locked: self.locked.values().map(|it| it.len() as u64).sum(),
+            ..Residency::default()
+        };
         for path in wanted {
             let bytes = path.metadata().cannot(|| reading(&path))?.len();
             state.files_cached += 1;

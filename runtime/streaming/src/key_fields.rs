@@ -92,9 +92,9 @@ impl KeyFields {
 /// Fields are mostly too short to repay setting up a vector search.
 #[inline]
 pub(crate) fn find(text: &[u8], separator: &[u8]) -> Option<usize> {
-    match separator {
-        &[byte] if text.len() < 32 => text.iter().position(|&it| it == byte),
-        &[byte] => memchr::memchr(byte, text),
+    match *separator {
+        [byte] if text.len() < 32 => text.iter().position(|&it| it == byte),
+        [byte] => memchr::memchr(byte, text),
         _ => memmem::find(text, separator),
     }
 }
