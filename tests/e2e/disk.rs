@@ -45,9 +45,18 @@ fn output_is_synced_before_it_appears_and_its_parent_after() {
 }
 
 #[test]
+fn a_new_cache_entry_is_synced_before_the_index_that_names_it() {
+    let place = Place::with_input("a\n").with_own_cache();
+    let ended = run_watched(&place, "run @sort -i in --file in --quiet", 0);
+    ended.ok();
+    let last_sync = |path| ended.stderr.rfind(path).expect(&ended.stderr);
+    assert!(last_sync("/files/work/") < last_sync("/files/index.sqlite-wal"));
+}
+
+#[test]
 fn a_read_that_fails_is_tried_again_up_to_the_attempts() {
     let text = random_lines(10_000);
-    let place = Place::with_input(&text);
+    let place = Place::with_input(&text).with_own_cache();
     let line = "run @sort -i in --attempts 3";
     let ended = run_watched(&place, line, 2);
     assert!(ended.ok() == sorted(&text));
