@@ -38,7 +38,7 @@ test-all: test dist guests language-test-guests $(HADOOP)
 	cd examples/wordcount/go && go test .
 
 # BENCH takes options and the names of rows, as in: make bench BENCH='--runs 5 wordcount-zipf'
-bench: build guests $(STREAMING_IN_C) $(STREAMING_IN_C).wasm $(BENCH_PEERS) $(HADOOP)
+bench: build guests $(STREAMING_IN_C) $(BENCH_PEERS) $(HADOOP)
 	$(PYTHON_TOOLS)/bin/python tests/bench/main.py $(BENCH)
 
 # The binary finds the Python interpreter at ../lib/mrwasm.
@@ -51,7 +51,8 @@ dist: build
 	mv target/dist/home/tools/python-*.wasm target/dist/$(RELEASE)/lib/mrwasm
 	cp target/release/mrwasm target/dist/$(RELEASE)/bin
 	cp $(patsubst %,target/jobs/%.wasm,$(EXAMPLES)) target/dist/$(RELEASE)/jobs
-	cp -r README.md LICENSE-* docs wit target/dist/$(RELEASE)
+	tar -c --exclude-vcs-ignores --exclude .mrwasm --exclude node_modules --exclude __pycache__ \
+		README.md LICENSE-* docs wit examples guest-sdk tests/guests | tar -xC target/dist/$(RELEASE)
 	tar -C target/dist -czf target/dist/$(RELEASE).tar.gz $(RELEASE)
 	rm -r target/dist/home target/dist/$(RELEASE)
 

@@ -6,7 +6,7 @@ CONFORMANCE := tests/guests/conformance
 LANGUAGES := c go js python
 EXAMPLE_PROJECTS := $(wildcard $(addprefix examples/*/,$(LANGUAGES)))
 TEST_PROJECTS := $(addprefix $(CONFORMANCE)/,$(LANGUAGES) cpp zig)
-STREAMING_IN_C := target/test-guests/guest-c-command
+STREAMING_IN_C := $(addprefix target/test-guests/guest-c-,words words.wasm system.wasm)
 
 # $(call projects,LANGUAGE) is those of that language.
 projects = $(filter %/$(1),$(EXAMPLE_PROJECTS) $(TEST_PROJECTS))
@@ -17,7 +17,7 @@ job-name = $(notdir $(patsubst %/,%,$(dir $(1))))-$(subst python,py,$(notdir $(1
 
 guests: $(EXAMPLE_PROJECTS)
 
-language-test-guests: $(TEST_PROJECTS) $(STREAMING_IN_C) $(STREAMING_IN_C).wasm
+language-test-guests: $(TEST_PROJECTS) $(STREAMING_IN_C)
 	cargo build --locked --release -p guest-command
 
 $(EXAMPLE_PROJECTS): host toolchains
@@ -28,10 +28,10 @@ $(TEST_PROJECTS): host toolchains
 	@mkdir -p target/test-guests
 	$(MRWASM) build $@ --output target/test-guests/guest-$(call job-name,$@).wasm
 
-$(STREAMING_IN_C): tests/guests/command/words.c
+target/test-guests/guest-c-words: tests/guests/command/words.c
 	@mkdir -p $(@D)
 	$(CC) -O2 $< -o $@
 
-$(STREAMING_IN_C).wasm: tests/guests/command/words.c $(WASI_SDK_PATH)/bin/clang
+target/test-guests/guest-c-%.wasm: tests/guests/command/%.c $(WASI_SDK_PATH)/bin/clang
 	@mkdir -p $(@D)
 	$(WASI_SDK_PATH)/bin/clang --target=wasm32-wasi -O2 $< -o $@

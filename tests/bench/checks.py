@@ -81,7 +81,7 @@ def python_edit(runs: int) -> None:
 
 
 def streaming(_runs: int) -> None:
-    program = ROOT / "target/test-guests/guest-c-command"
+    program = ROOT / "target/test-guests/guest-c-words"
 
     def flags(suffix: str, roles: dict[str, str]) -> Command:
         commands = [(f"-{role}", f"{program}{suffix} {mode}") for role, mode in roles.items()]

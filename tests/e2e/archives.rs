@@ -84,7 +84,15 @@ fn links_inside_work_and_the_later_of_two_files_wins() {
 fn an_entry_that_leaves_its_folder_or_is_a_device_is_refused() {
     let place = Place::with_input("").with_own_cache();
     let absolute = place.path("escaped").display().to_string();
-    let tars: [(&[_], _); 11] = [
+    let tars: [(&[_], _); 13] = [
+        (
+            &[(Symlink, "d", "."), (Symlink, "l", "d/../1")],
+            "\"l\" is a link",
+        ),
+        (
+            &[(Regular, "a/b", "x"), (Regular, "a", "")],
+            "\"a\" needs a name",
+        ),
         (
             &[(Regular, "../escaped", "x")],
             "\"../escaped\", which leaves",
@@ -181,4 +189,25 @@ fn what_unpacks_past_the_limit_is_refused_before_it_is_written() {
             .shell(&line)
             .is_refused(&["more than the 1 MiB", "cache limits --size"]);
     }
+}
+
+#[test]
+fn gnu_tars_odd_forms_are_read_right_or_refused() {
+    let place = Place::with_input("a").with_own_cache();
+    place.shell("mkdir d; truncate -s 1M d/f; ln -s f d/l").ok();
+    let walk = |tar: &str| {
+        place.shell(&format!("rm -f a.tar; {tar}")).ok();
+        place.run("@probe:walk --archive a.tar#a")
+    };
+    for tar in [
+        "tar cf a.tar d ./d/f d/l",
+        "tar cf a.tar d; tar rf a.tar d/l",
+        "tar cf a.tar --listed-incremental snapshot d",
+        "tar cf a.tar --sparse --format gnu d",
+    ] {
+        assert_eq!(walk(tar).ok(), "a/d/f:1048576 a/d/l:1\n", "{tar}");
+    }
+    walk("tar cf a.tar --sparse --format pax d").is_refused(&["sparse", "--format=gnu"]);
+    let deep = "e/".repeat(101);
+    walk(&format!("mkdir -p {deep}; tar cf a.tar e")).is_refused(&["100 deep"]);
 }

@@ -184,6 +184,9 @@ fn content_that_the_index_does_not_know_or_has_lost_is_replaced() {
         "of an entry that was never committed",
     );
     assert_eq!(read(&place, "--file a#f"), "a".repeat(1000));
+    place.write("home/files/entries/2", "likewise");
+    place.mrwasm("cache stats").ok();
+    assert_eq!(place.list("home/files/entries"), ["1"]);
     std::fs::remove_file(place.path("home/files/entries/1")).unwrap();
     assert_eq!(read(&place, "--file a#f"), "a".repeat(1000));
 }
@@ -244,6 +247,18 @@ fn visibility_decides_who_shares_a_copy() {
     for line in ["cache stats", "cache limits --size 1"] {
         place.mrwasm_as("web", line).is_refused(&["only admin"]);
     }
+}
+
+#[test]
+fn a_job_that_needs_no_cache_does_not_wait_for_it() {
+    let place = place();
+    read(&place, "--file a#f");
+    let index = rusqlite::Connection::open(place.path("home/files/index.sqlite")).unwrap();
+    index.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let started = std::time::Instant::now();
+    assert_eq!(place.mrwasm(&format!("{READ} --quiet")).stderr, "");
+    // It would give up waiting after a minute.
+    assert!(started.elapsed().as_secs() < 50);
 }
 
 #[test]

@@ -16,15 +16,14 @@ const CODECS: [(&str, &str); 6] = [
 fn compress(place: &Place, codec: &str, flags: &str) {
     let line = format!(
         "streaming -input in -output out --overwrite -mapper cat -D mapred.output.compress=true \
-         -D mapred.output.compression.codec=org.apache.hadoop.io.compress.{codec} \
-         -D mapred.textoutputformat.separator= {flags}"
+         -D mapred.output.compression.codec=org.apache.hadoop.io.compress.{codec} {flags}"
     );
     place.mrwasm(&line).ok();
 }
 
 #[test]
 fn what_is_written_reads_back_also_when_joined_or_empty() {
-    let text = random_lines(4000);
+    let text = random_lines(4000).replace('\n', "\tvalue\n");
     for (codec, suffix) in CODECS {
         let place = Place::with_input(&text);
         compress(&place, codec, "-numReduceTasks 3");
@@ -49,12 +48,15 @@ fn what_is_written_reads_back_also_when_joined_or_empty() {
 
 #[test]
 fn gzip_itself_agrees_and_the_text_inside_may_have_a_mark() {
-    let place = Place::with_input("\u{FEFF}b\r\na\r\n");
+    let place = Place::with_input("\u{FEFF}b\t1\r\na\t2\r\n");
     compress(&place, "GzipCodec", "");
-    assert_eq!(place.shell("gzip -dc out/part-00000.gz").ok(), "a\nb\n");
+    assert_eq!(
+        place.shell("gzip -dc out/part-00000.gz").ok(),
+        "a\t2\nb\t1\n"
+    );
     assert_eq!(
         place.shell("gzip in; mrwasm run @sort --input in.gz").ok(),
-        "a\nb\n"
+        "a\t2\nb\t1\n"
     );
 }
 

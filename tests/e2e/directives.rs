@@ -98,6 +98,34 @@ fn a_directive_is_safe_from_eviction_until_it_expires_or_is_removed() {
 }
 
 #[test]
+fn a_path_that_cannot_be_listed_for_a_while_loses_nothing() {
+    let place = place();
+    add(&place, "logs");
+    place.shell("ln -s nowhere logs/broken").ok();
+    assert_eq!(count_words(&place, "logs/1").1, 4);
+    assert!(
+        place
+            .mrwasm("cache directive list")
+            .ok()
+            .contains("logs/broken")
+    );
+    place.shell("rm logs/broken").ok();
+    assert_eq!(progress(&place), [2, 2, 10, 10]);
+}
+
+#[test]
+fn a_job_touches_only_the_copies_that_it_reads_and_frees_expired_ones() {
+    let place = place();
+    add(&place, "logs");
+    count_words(&place, "logs/1");
+    assert_eq!(place.cache("stats")["hits"], 1);
+    add(&place, "other --ttl 300ms");
+    wait_until(|| count_words(&place, "other").1 == 0);
+    count_words(&place, "other");
+    assert_eq!(place.list("home/files/entries").len(), 2);
+}
+
+#[test]
 fn ids_are_never_reused_and_two_directives_share_one_copy() {
     let place = place();
     assert_eq!([add(&place, "logs"), add(&place, "logs/day")], ["1", "2"]);

@@ -93,6 +93,15 @@ fn a_link_is_kept_if_it_stays_inside() {
 }
 
 #[test]
+fn a_step_up_from_a_link_is_from_its_target() {
+    let place = place("data/l/../er");
+    place
+        .shell("mkdir data/deep/more; ln -s deep/more data/l")
+        .ok();
+    assert_eq!(place.run("@probe:read --file data").ok(), "\"deeper\"\n");
+}
+
+#[test]
 fn the_working_folder_can_be_given_although_it_holds_the_cache() {
     let place = place("all/secret\nall/home/files/index.sqlite");
     std::fs::remove_file(place.path("home/compiled")).unwrap();

@@ -46,7 +46,7 @@ fn word_count_has_hadoops_parts_and_names() {
 #[test]
 fn without_a_reducer_pairs_are_sorted_and_with_none_they_are_not() {
     let place = place("b\t2\t3\na\n\nb\t1\n");
-    for mapper in ["cat", "/bin/cat", "'c.wasm cat'"] {
+    for mapper in ["cat", "'/bin/cat -'", "'c.wasm cat'"] {
         let run = |flags| stream(&place, &format!("-mapper {mapper} {flags}")).ok();
         for flags in [
             "",
@@ -225,7 +225,7 @@ fn only_a_report_is_progress_and_attempts_are_as_many_as_asked() {
     let flags = "-mapper 'c slow' -D mapred.task.timeout=600 -D mapred.map.max.attempts=2";
     stream(&place("reporter:status:alive\n".repeat(10)), flags).ok();
     let ended = stream(&place("alive\n".repeat(10)), flags);
-    ended.fails(&["no progress for 600ms"]);
+    ended.fails(&["no progress for 600ms", "-D mapreduce.task.timeout"]);
     assert_eq!(ended.stderr.matches("trying again").count(), 1);
 }
 
@@ -258,6 +258,15 @@ fn a_command_that_fails_or_stops_reading_commits_nothing() {
     );
     assert!(allowed.ok() == sorted(&place.read("in").replace('\n', "\t\n")));
     assert!(allowed.stderr.contains("giving up"));
+}
+
+#[test]
+fn a_compressed_file_is_one_task_however_large() {
+    let place = Place::new();
+    let text = random_lines(400_000);
+    place.write("in.zst", zstd::encode_all(text.as_bytes(), -10).unwrap());
+    let flags = format!("-input in.zst -mapper '{} count'", wasm("command"));
+    assert_eq!(stream(&place, &flags).ok(), "lines\t400000\n");
 }
 
 #[test]
@@ -294,7 +303,12 @@ fn what_is_not_supported_is_refused_by_name() {
     let place = place("a\n");
     place.write("map.py", "print()");
     place.write("empty.wasm", wat::parse_str("(module)").unwrap());
-    let cases: [(&str, &[&str]); 16] = [
+    let cases: [(&str, &[&str]); 18] = [
+        (
+            "-mapper org.apache.hadoop.mapred.lib.IdentityMapper",
+            &["IdentityMapper", "Java"],
+        ),
+        ("-mapper cat -D mapred.cache.files=a", &["cache.files"]),
         ("-mapper cat -libjars a.jar", &["-libjars is not supported"]),
         ("-mapper cat -lazyOutput", &["-lazyOutput is not supported"]),
         ("-mapper cat -io typedbytes", &["typedbytes"]),

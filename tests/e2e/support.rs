@@ -20,7 +20,7 @@ pub(crate) fn root() -> PathBuf {
 
 /// The path of an example's component, or of a test guest.
 pub(crate) fn wasm(name: &str) -> String {
-    let is_test_guest = ["command", "c-command", "conformance", "probe", "raw"]
+    let is_test_guest = ["command", "c-", "conformance", "probe", "raw"]
         .iter()
         .any(|it| name.starts_with(it));
     let path = match is_test_guest {

@@ -27,8 +27,8 @@ fn run_both(place: &Place, flags: &str) {
     let with = |rust: &str, c: &str| flags.replace("RUST", rust).replace("CLANG", c);
     let native = |path| root().join(path).display().to_string();
     let rust = native("target/release/guest_command");
-    let theirs = with(&rust, &native("target/test-guests/guest-c-command"));
-    let ours = with(&wasm("command"), &wasm("c-command"));
+    let theirs = with(&rust, &native("target/test-guests/guest-c-words"));
+    let ours = with(&wasm("command"), &wasm("c-words"));
     for folder in ["theirs", "ours"] {
         let _ = fs::remove_dir_all(place.path(folder));
     }
@@ -165,6 +165,17 @@ fn aggregate() {
         &place,
         "-mapper 'RUST cat' -reducer aggregate -numReduceTasks 3",
     );
+}
+
+#[test]
+fn large_files_are_split_alike() {
+    let lines = |megabytes: usize| format!("{:063}\n", 0).repeat((megabytes << 20) / 64);
+    let place = Place::new();
+    place.write("in/one task", lines(35));
+    place.write("in/two tasks", lines(36));
+    run_both(&place, "-mapper 'RUST count'");
+    let [ours, theirs] = ["ours", "theirs"].map(|it| crate::support::sorted(&place.parts(it)[0]));
+    assert_eq!((ours.lines().count(), &ours), (3, &theirs));
 }
 
 #[test]

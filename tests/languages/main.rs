@@ -3,6 +3,7 @@
 
 mod conformance;
 mod hadoop;
+mod preview1;
 mod projects;
 mod python;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

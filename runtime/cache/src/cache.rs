@@ -10,11 +10,13 @@ use mrwasm_model::{Cancel, Error, ErrorKind, IoContext, Result, Visibility};
 use parking_lot::Mutex;
 use rusqlite::Transaction;
 
+use crate::catalog::{Shelf, USER_PREFIX};
 use crate::fetch::{Allowance, Format};
 use crate::index::{Durability, Index, Outcome};
-use crate::lookup::Shelf;
+use crate::lookup::Found;
 use crate::pools::check_name;
 use crate::source::Surveyor;
+use crate::staging::{Disposable, Staged};
 use crate::turn::Turn;
 
 /// The user who may see and change everything.
@@ -31,6 +33,7 @@ pub struct Cache {
     work_names: AtomicU64,
     /// So that every job of a run, and every round, sees one version of a file.
     handed_out: Mutex<HashMap<(PathBuf, bool), PathBuf>>,
+    for_this_run: Mutex<Vec<Staged>>,
 }
 
 impl Cache {
@@ -56,13 +59,14 @@ impl Cache {
                 folder.display()
             ))
         })?;
-        let _turn = Turn::wait(&folder.join("turns"), INDEX.as_bytes(), cancel)?;
+        let take_turn = || Turn::wait(&folder.join("turns"), INDEX.as_bytes(), cancel);
         Ok(Self {
-            index: Mutex::new(Index::open(&folder.join(INDEX))?),
+            index: Mutex::new(Index::open(&folder.join(INDEX), take_turn)?),
             user: user.to_string(),
             cancel: cancel.clone(),
             work_names: AtomicU64::new(0),
             handed_out: Mutex::default(),
+            for_this_run: Mutex::default(),
             folder,
             work,
         })
@@ -99,11 +103,21 @@ impl Cache {
             Visibility::Public => Shelf::Public,
             Visibility::Job => {
                 let digest = source.digest(&self.cancel)?;
-                return Ok(self.stage(&mut source, digest, surveyor)?.path);
+                let staged = Staged::new(self.work_path(), &mut source, digest, surveyor)?;
+                return Ok(self.for_this_run.lock().push_mut(staged).path().into());
             }
         };
-        let (key, sources) = (source.path.clone(), vec![source]);
-        self.obtain(&key, sources, shelf, surveyor)?.remove(0)
+        let (key, mut found) = (source.path.clone(), Found::default());
+        let missed = self.lease_unchanged(vec![source], shelf, &mut found)?;
+        self.fetch_missed(&key, missed, shelf, surveyor, &mut found)?;
+        match found.failures.pop() {
+            Some((_, error)) => Err(error),
+            None => Ok(found.copies.remove(&key).expect("it did not fail")),
+        }
+    }
+
+    pub(crate) fn own_realm(&self) -> String {
+        format!("{USER_PREFIX}{}", self.user)
     }
 
     pub(crate) fn surveyor(&self, max_bytes: u64) -> Surveyor<'_> {
@@ -123,7 +137,7 @@ impl Cache {
     }
 
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Transaction<'_>) -> Outcome<T>) -> Result<T> {
-        self.change(Durability::Expendable, work)
+        self.index.lock().read(work)
     }
 
     pub(crate) fn wait_for_turn(&self, source: &Path) -> Result<Turn> {
@@ -146,13 +160,13 @@ impl Cache {
         self.work.path().join(number.to_string())
     }
 
-    /// Takes whatever is at an entry's path out of the store, in one step. Returns its new path.
-    pub(crate) fn set_aside(&self, id: i64) -> Result<PathBuf> {
+    /// Takes whatever is at an entry's path out of the store, in one step.
+    pub(crate) fn set_aside(&self, id: i64) -> Result<Disposable> {
         let (from, to) = (self.entry_path(id), self.work_path());
         if from.symlink_metadata().is_ok() {
             fs::rename(&from, &to).cannot(|| format!("remove {}", from.display()))?;
         }
-        Ok(to)
+        Ok(Disposable(to))
     }
 
     pub(crate) fn is_admin(&self) -> bool {

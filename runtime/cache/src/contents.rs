@@ -5,9 +5,9 @@ use rusqlite::{Row, Transaction};
 use serde::Serialize;
 
 use crate::Cache;
+use crate::catalog::{DIRECTIVES, PUBLIC, USER_PREFIX};
 use crate::eviction::IS_IDLE;
 use crate::index::{Durability, Outcome, select, show_time};
-use crate::lookup::{DIRECTIVES, PUBLIC, USER_PREFIX};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct EntryInfo {

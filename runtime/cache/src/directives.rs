@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::index::{Durability, Outcome, micros, now, select, show_time};
 use crate::pools::{all_pools, pool_named};
+use crate::source::Source;
 use crate::{Cache, Pool};
 
 const MAX_TTL: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
@@ -46,6 +47,8 @@ pub struct Directive {
     /// Of those needed, what the cache has as it is now.
     pub files_cached: u64,
     pub bytes_cached: u64,
+    /// Why its path cannot be listed now, if so. What it has is kept meanwhile.
+    pub problem: Option<String>,
 }
 
 /// A directive as the index has it.
@@ -58,6 +61,12 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
+    /// A hidden file is not covered, as listing the directive's path would not find it.
+    pub(crate) fn covers(&self, file: &Path) -> bool {
+        let inside = file.strip_prefix(&self.path);
+        inside.is_ok_and(|inside| !inside.iter().any(mrwasm_io::is_hidden))
+    }
+
     pub(crate) fn is_live(&self) -> bool {
         self.expires.is_none_or(|time| time > now() as u64)
     }
@@ -75,7 +84,7 @@ impl Cache {
         let pool = self.read(|index| pool_named(index, &new.pool))?;
         self.require_adder(&pool)?;
         let ttl = choose_ttl(new.ttl, &pool)?;
-        let needed = self.files_under(&path)?.iter().map(|it| it.bytes()).sum();
+        let needed = bytes_in(&self.files_under(&path)?);
         if !new.force {
             self.check_room(&pool, &new.path, needed)?;
         }
@@ -116,18 +125,13 @@ impl Cache {
 
     /// Returns their ids. It is an error if there is none.
     pub fn remove_directives(&self, filter: &DirectiveFilter) -> Result<Vec<i64>> {
-        let mut matching = self.matching(filter)?;
-        let Some((_, pool)) = matching.first() else {
-            return Err(Error::usage(
-                "there is no such directive. `mrwasm cache directive list` shows them.",
-            ));
-        };
-        let permitted = self.require_adder(pool);
-        matching.retain(|(_, pool)| self.may_add(pool));
-        if matching.is_empty() {
-            permitted?;
+        let matching = self.matching(filter)?;
+        let permitted = matching.iter().filter(|(_, pool)| self.may_add(pool));
+        let ids: Vec<_> = permitted.map(|(rule, _)| rule.id).collect();
+        if ids.is_empty() {
+            let none = "there is no such directive. `mrwasm cache directive list` shows them.";
+            self.require_adder(&matching.first().ok_or(Error::usage(none))?.1)?;
         }
-        let ids: Vec<_> = matching.iter().map(|(rule, _)| rule.id).collect();
         self.change(Durability::Lasting, |index| {
             for id in &ids {
                 index.execute("DELETE FROM directives WHERE id = ?", [id])?;
@@ -165,9 +169,12 @@ impl Cache {
     }
 
     fn describe(&self, rule: &Rule) -> Result<Directive> {
-        let mut needed = self.files_needed(rule)?;
-        let (files_needed, bytes_needed) = (needed.len(), needed.iter().map(|it| it.bytes()).sum());
-        self.keep_cached(rule, &mut needed)?;
+        let (needed, problem) = match self.files_needed(rule) {
+            Ok(needed) => (needed, None),
+            Err(error) => (Vec::new(), Some(error.to_string())),
+        };
+        let (files_needed, bytes_needed) = (needed.len() as u64, bytes_in(&needed));
+        let cached = self.only_cached(rule, needed)?;
         Ok(Directive {
             id: rule.id,
             pool: rule.pool.clone(),
@@ -175,11 +182,19 @@ impl Cache {
             expires: rule.expires.map(show_time),
             is_expired: !rule.is_live(),
             is_forced: rule.is_forced,
-            files_needed: files_needed as u64,
+            files_needed,
             bytes_needed,
-            files_cached: needed.len() as u64,
-            bytes_cached: needed.iter().map(|it| it.bytes()).sum(),
+            files_cached: cached.len() as u64,
+            bytes_cached: bytes_in(&cached),
+            problem,
         })
+    }
+
+    fn files_needed(&self, rule: &Rule) -> Result<Vec<Source>> {
+        match rule.is_live() {
+            true => self.files_under(&rule.path),
+            false => Ok(Vec::new()),
+        }
     }
 
     fn require_adder(&self, pool: &Pool) -> Result<()> {
@@ -202,11 +217,7 @@ impl Cache {
             .iter()
             .filter(|it| it.pool == pool.name)
         {
-            taken += self
-                .files_needed(rule)?
-                .iter()
-                .map(|it| it.bytes())
-                .sum::<u64>();
+            taken += bytes_in(&self.files_needed(rule).unwrap_or_default());
         }
         if taken + needed <= limit {
             return Ok(());
@@ -219,6 +230,10 @@ impl Cache {
             pool.name
         )))
     }
+}
+
+fn bytes_in(sources: &[Source]) -> u64 {
+    sources.iter().map(Source::bytes).sum()
 }
 
 fn choose_ttl(asked: Option<Option<Duration>>, pool: &Pool) -> Result<Option<Duration>> {

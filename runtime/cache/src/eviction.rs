@@ -1,26 +1,30 @@
 //! Removes entries, but never one that is in use.
 
-use std::fs;
-
 use mrwasm_io::LockedFolder;
 use mrwasm_model::Result;
 use rusqlite::Transaction;
 
 use crate::Cache;
+use crate::catalog::DIRECTIVES;
 use crate::contents::limits;
 use crate::index::{Durability, Outcome, now, select};
-use crate::lookup::DIRECTIVES;
+use crate::staging::Disposable;
 
 /// A condition on a row of `entries`.
 pub(crate) const IS_IDLE: &str = "NOT EXISTS (SELECT 1 FROM leases WHERE entry = id)";
 
 impl Cache {
-    /// Gives up this handle's leases.
+    /// Gives up this handle's leases. With none, it waits for no other process.
     pub(crate) fn release(&self) -> Result<()> {
-        let leases = self.change(Durability::Expendable, |index| {
-            Ok(index.execute("DELETE FROM leases WHERE holder = ?", [self.holder()])?)
+        let holder = [self.holder()];
+        let query = "SELECT 1 FROM leases WHERE holder = ?";
+        if !self.read(|index| Ok(index.prepare(query)?.exists(holder)?))? {
+            return Ok(());
+        }
+        self.change(Durability::Expendable, |index| {
+            Ok(index.execute("DELETE FROM leases WHERE holder = ?", holder)?)
         })?;
-        if leases > 0 { self.tidy() } else { Ok(()) }
+        self.tidy()
     }
 
     /// Removes what nothing leads to any more, then the least recently used beyond the limits.
@@ -46,17 +50,26 @@ impl Cache {
         // Were a power cut to undo this, a hit would find the content missing and fetch it again.
         let discarded = self.change(Durability::Expendable, |index| {
             self.drop_dead_leases(index)?;
-            let mut discarded = Vec::new();
+            let mut discarded = self.set_aside_orphans(index)?;
             for id in choose(index)? {
                 index.execute("DELETE FROM entries WHERE id = ?", [id])?;
                 discarded.push(self.set_aside(id)?);
             }
             Ok(discarded)
         })?;
-        for path in discarded {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
-        }
+        // Only now, as it can take long.
+        drop(discarded);
         Ok(())
+    }
+
+    /// A process that was killed before its commit leaves content under the ids that come next.
+    fn set_aside_orphans(&self, index: &Transaction<'_>) -> Outcome<Vec<Disposable>> {
+        let query = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'entries'";
+        let last: i64 = index.query_row(query, (), |row| row.get(0))?;
+        let orphans = (last + 1..).take_while(|&id| self.entry_path(id).exists());
+        Ok(orphans
+            .map(|id| self.set_aside(id))
+            .collect::<Result<_>>()?)
     }
 
     fn drop_dead_leases(&self, index: &Transaction<'_>) -> Outcome<()> {

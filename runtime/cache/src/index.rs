@@ -29,22 +29,46 @@ pub(crate) enum Fault {
 pub(crate) type Outcome<T> = Result<T, Fault>;
 
 impl Index {
-    /// Only one process at a time may call this: SQLite does not wait to change a journal mode.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
+    /// `take_turn` keeps other processes from setting the index up at the same time, since SQLite
+    /// does not wait to change a journal mode.
+    pub(crate) fn open<T>(path: &Path, take_turn: impl FnOnce() -> Result<T>) -> Result<Self> {
         let connect = || {
             let connection = Connection::open(path)?;
             connection.busy_timeout(PATIENCE)?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-            connection.execute_batch(
-                "PRAGMA journal_mode = WAL;
-                 PRAGMA wal_autocheckpoint = 200;
-                 PRAGMA foreign_keys = ON;",
-            )?;
-            Ok(connection)
+            connection
+                .execute_batch("PRAGMA wal_autocheckpoint = 200; PRAGMA foreign_keys = ON;")?;
+            Ok(Self(connection))
         };
-        let mut index = Self(connect().map_err(|error| explain(path, &error))?);
+        let explained = |error| explain(path, &error);
+        // A log beside it shows that its journal mode is set.
+        if path.with_extension("sqlite-wal").exists() {
+            let index = connect().map_err(explained)?;
+            if version(&index.0).map_err(explained)? == MIGRATIONS.len() {
+                return Ok(index);
+            }
+        }
+        let _turn = take_turn()?;
+        let mut index = connect().map_err(explained)?;
+        index
+            .0
+            .execute_batch("PRAGMA journal_mode = WAL")
+            .map_err(explained)?;
         index.change(Durability::Lasting, |index| migrate(index, path))?;
         Ok(index)
+    }
+
+    /// Sees the index as it is at one moment, and waits for no other process.
+    pub(crate) fn read<T>(
+        &mut self,
+        work: impl FnOnce(&Transaction<'_>) -> Outcome<T>,
+    ) -> Result<T> {
+        let outcome = self
+            .0
+            .transaction()
+            .map_err(Fault::from)
+            .and_then(|it| work(&it));
+        outcome.map_err(|fault| self.explain(fault))
     }
 
     /// Does all of `work` or none, while no other process changes the index.
@@ -65,15 +89,23 @@ impl Index {
             transaction.commit()?;
             Ok(value)
         };
-        transact(&mut self.0).map_err(|fault| match fault {
+        transact(&mut self.0).map_err(|fault| self.explain(fault))
+    }
+
+    fn explain(&self, fault: Fault) -> Error {
+        match fault {
             Fault::Index(error) => explain(self.0.path().unwrap_or_default().as_ref(), &error),
             Fault::Other(error) => error,
-        })
+        }
     }
 }
 
+fn version(index: &Connection) -> rusqlite::Result<usize> {
+    index.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
 fn migrate(index: &Transaction<'_>, path: &Path) -> Outcome<()> {
-    let version: usize = index.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let version = version(index)?;
     let Some(pending) = MIGRATIONS.get(version..) else {
         return Err(Fault::Other(Error::failed(format!(
             "{} has schema version {version}, and this mrwasm knows up to {}. Use the newer \

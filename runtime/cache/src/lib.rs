@@ -11,6 +11,7 @@
 //! ```
 
 mod cache;
+mod catalog;
 mod contents;
 mod directives;
 mod eviction;
@@ -21,6 +22,7 @@ mod lookup;
 mod pools;
 mod resident;
 mod source;
+mod staging;
 mod turn;
 
 pub use cache::{ADMIN, Cache};

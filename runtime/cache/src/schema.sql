@@ -22,7 +22,7 @@ CREATE TABLE sources (
     entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE
 ) STRICT;
 CREATE UNIQUE INDEX sources_by_path ON sources (path, is_unpacked, realm, ifnull(directive, 0));
-CREATE INDEX sources_by_entry ON sources (entry);
+CREATE INDEX sources_by_entry ON sources (entry, path);
 CREATE INDEX sources_by_directive ON sources (directive);
 
 -- A holder is the name of a folder in work/.

@@ -12,7 +12,7 @@ use mrwasm_model::{Cancel, Error, ErrorKind, IoContext, KIB, Result};
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
 use walkdir::WalkDir;
 
-use crate::fetch::{Allowance, Format};
+use crate::fetch::{Allowance, Format, check_depth};
 
 /// File times are coarse, so a file changed this recently could change again without a sign.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -60,6 +60,13 @@ impl Surveyor<'_> {
     /// Fails unless the caller may read all of it.
     pub(crate) fn survey(self, shown: &Path, format: Option<Format>) -> Result<Source> {
         let started = SystemTime::now();
+        // A pipe from the shell has no path to resolve.
+        if shown
+            .metadata()
+            .is_ok_and(|it| !it.is_file() && !it.is_dir())
+        {
+            return Err(special_file(Path::new("")));
+        }
         let path = shown.canonicalize().cannot(|| "read it".to_string())?;
         let (mut items, mut version, mut last_change) = (Vec::new(), Hasher::new(), UNIX_EPOCH);
         let mut allowance = self.allowance;
@@ -75,6 +82,7 @@ impl Surveyor<'_> {
                 kind,
             };
             allowance.take(if format.is_none() { item.len() } else { 0 })?;
+            check_depth(name)?;
             item.describe(&mut version);
             // A folder's own times add nothing to the list of what is in it.
             if metadata.is_file() {
@@ -161,7 +169,7 @@ impl Source {
         self.items.iter().map(Item::len).sum()
     }
 
-    /// Opens one of its files, even if a link or a pipe has since been put in that one's place.
+    /// Does not follow a link, or wait for a pipe, that has since been put in the file's place.
     pub(crate) fn open(&self, item: &Item) -> Result<File> {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let file = rustix::fs::open(locate(&self.path, &item.name), flags, Mode::empty());

@@ -58,6 +58,7 @@ fn execute(command: Command) -> Result<()> {
             watch(&spec.limits, &streaming.feedback, |observer, cancel| {
                 Engine::new()?.run(&spec, observer, cancel)
             })
+            .map_err(mrwasm_streaming::Request::reword)
         }
         Command::Inspect(inspect) => {
             let steps = Engine::new()?.inspect(&inspect.spec(), Arc::new(Terminal::new(true)))?;

@@ -13,7 +13,7 @@ use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 use crate::store::State;
 use crate::watchdog::Watchdog;
 
-const CHECK_INTERVAL: Duration = Duration::from_millis(20);
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(crate) fn replace_in(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     monotonic_clock::add_to_linker::<_, HasSelf<State>>(linker, |state| state)
@@ -34,12 +34,13 @@ impl Host for State {
     }
 
     fn subscribe_duration(&mut self, nanoseconds: u64) -> wasmtime::Result<Resource<DynPollable>> {
-        let sleep = self.table.push(Sleep {
+        let sleep = Sleep {
             since: Instant::now(),
             length: Duration::from_nanos(nanoseconds),
             watchdog: self.watchdog.clone(),
-        })?;
-        subscribe(&mut self.table, sleep)
+        };
+        let sleep = self.table().push(sleep)?;
+        subscribe(self.table(), sleep)
     }
 }
 

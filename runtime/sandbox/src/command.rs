@@ -3,17 +3,83 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use mrwasm_model::{ErrorKind, Result};
+use mrwasm_model::{Error, ErrorKind, Result};
 use scoped_tls_hkt::scoped_thread_local;
-use wasmtime::CallHook;
-use wasmtime_wasi::p2::bindings::sync::Command;
+use wasmtime::{CallHook, Engine, Module, Store, component};
+use wasmtime_wasi::p2::bindings::sync::CommandPre;
 use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
-use crate::Program;
 use crate::log::{GuestLog, MAX_LINE_BYTES};
 use crate::stdio::{Reader, Stream, Writer};
-use crate::store::{self, Environment};
-use crate::watchdog::Watchdog;
+use crate::store::{self, Environment, State};
+use crate::watchdog::{Ticker, Watchdog};
+use crate::{failure, preview1};
+
+const MAIN: &str = "_start";
+
+/// A compiled and linked program that has a `main`.
+#[derive(Clone)]
+pub struct Command {
+    pub(crate) entry: Entry,
+    pub(crate) _ticker: Arc<Ticker>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Entry {
+    Component(CommandPre<State>),
+    Module(wasmtime::InstancePre<State>),
+}
+
+/// An error from these completes "it is not a WASI command: …".
+impl Entry {
+    pub(crate) fn of_component(component: component::InstancePre<State>) -> Result<Self, String> {
+        let no_main =
+            |_| "it has no `main`. If it is a job made with an SDK, use `mrwasm run`.".into();
+        CommandPre::new(component)
+            .map(Entry::Component)
+            .map_err(no_main)
+    }
+
+    pub(crate) fn of_module(module: &Module) -> Result<Self, String> {
+        if module.get_export(MAIN).is_none() {
+            return Err("it has no `main`. Build it as a program, for wasm32-wasip1.".into());
+        }
+        let mut linker = wasmtime::Linker::new(module.engine());
+        let linked = preview1::add_to(&mut linker).and_then(|()| linker.instantiate_pre(module));
+        linked
+            .map(Entry::Module)
+            .map_err(|error| failure::one_line(&format!("{error:#}.")))
+    }
+
+    fn engine(&self) -> &Engine {
+        match self {
+            Entry::Component(component) => component.engine(),
+            Entry::Module(module) => module.module().engine(),
+        }
+    }
+
+    /// Returns the exit status.
+    fn run(&self, store: &mut Store<State>) -> wasmtime::Result<i32> {
+        let mut run = || match self {
+            Entry::Component(component) => {
+                let command = component.instantiate(&mut *store)?;
+                Ok(command
+                    .wasi_cli_run()
+                    .call_run(&mut *store)?
+                    .is_err()
+                    .into())
+            }
+            Entry::Module(module) => {
+                store.data_mut().root_inode = preview1::adopt_root(store.data_mut());
+                let main = module
+                    .instantiate(&mut *store)?
+                    .get_typed_func(&mut *store, MAIN)?;
+                main.call(&mut *store, ()).map(|()| 0)
+            }
+        };
+        run().or_else(|error| error.downcast_ref().map(|I32Exit(it)| *it).ok_or(error))
+    }
+}
 
 /// The host's side of a running command. An error from it stops the command, and is returned
 /// unchanged.
@@ -40,7 +106,7 @@ pub enum Remark {
 }
 
 pub struct Launch<'a> {
-    pub program: &'a Program,
+    pub command: &'a Command,
     /// The first is the program's name.
     pub arguments: &'a [String],
     pub variables: &'a [(String, String)],
@@ -52,7 +118,7 @@ pub struct Launch<'a> {
 pub enum Exit {
     Success,
     /// What to tell the user of it.
-    Failure(mrwasm_model::Error),
+    Failure(Error),
 }
 
 // WASI's streams must be `'static`, and a console borrows its task's state.
@@ -63,67 +129,57 @@ pub fn run_command(
     environment: &Arc<Environment>,
     console: &mut dyn Console,
 ) -> Result<Exit> {
-    let mut stderr = None;
+    let (entry, mut stderr, mut preopened) = (&launch.command.entry, None, Ok(()));
     let set_up = |wasi: &mut WasiCtxBuilder, watchdog: &Watchdog, log: &GuestLog| {
         let errors = stderr.insert(Stderr::new(watchdog.clone(), log.clone()));
         wasi.args(launch.arguments)
             .envs(launch.variables)
-            .stdin(Stream(Pipe(watchdog.clone())))
-            .stdout(Stream(Pipe(watchdog.clone())))
+            .stdin(Stream(DataStream(watchdog.clone())))
+            .stdout(Stream(DataStream(watchdog.clone())))
             .stderr(Stream(errors.clone()));
+        if let Entry::Module(_) = entry {
+            preopened = preview1::add_preopens(wasi);
+        }
     };
-    let mut store = store::new(launch.program, environment, launch.task, set_up)?;
+    let mut store = store::new(entry.engine(), environment, launch.task, set_up);
+    preopened.map_err(|error| Error::failed(format!("cannot make a temporary folder: {error}")))?;
     store.call_hook(|store, hook| {
         if matches!(hook, CallHook::ReturningFromHost) && CONSOLE.with(|it| it.digest())? {
             store.data().watchdog.note_progress();
         }
         Ok(())
     });
-    let has_succeeded = CONSOLE.set(console, || {
-        let outcome = store::call(&mut store, |store| {
-            let mut run = || {
-                let instance = launch.program.instance_pre.instantiate(&mut *store)?;
-                let command = Command::new(&mut *store, &instance)?;
-                command.wasi_cli_run().call_run(&mut *store)
-            };
-            match run() {
-                Ok(status) => Ok(status.is_ok()),
-                Err(error) => error
-                    .downcast_ref()
-                    .map(|I32Exit(it)| *it == 0)
-                    .ok_or(error),
-            }
-        });
+    let status = CONSOLE.set(console, || {
+        let outcome = store::call(&mut store, |store| entry.run(store));
         let last_line = stderr.expect("it was set up").end_line();
         outcome.and_then(|it| last_line.and(Ok(it)))
     });
     // A command may read ahead, so replaying its records one by one could blame the wrong one.
-    let has_succeeded = has_succeeded.map_err(|error| match error.kind() {
+    let status = status.map_err(|error| match error.kind() {
         ErrorKind::Crashed => error.with_kind(ErrorKind::Failed),
         _ => error,
     })?;
-    if has_succeeded {
-        return Ok(Exit::Success);
-    }
-    // WASI 0.2 does not carry the number.
-    let failure = store
-        .data()
-        .crashed("it exited with a status other than 0.");
+    let failure = store.data().crashed(&match (status, entry) {
+        (0, _) => return Ok(Exit::Success),
+        // WASI 0.2 carries only whether it failed.
+        (1, Entry::Component(_)) => "it exited with a status other than 0.".to_string(),
+        _ => format!("it exited with status {status}."),
+    });
     Ok(Exit::Failure(failure.with_kind(ErrorKind::Failed)))
 }
 
 /// Stdin or stdout.
 #[derive(Clone)]
-struct Pipe(Watchdog);
+struct DataStream(Watchdog);
 
-impl Reader for Pipe {
+impl Reader for DataStream {
     fn read(&mut self, most: usize) -> Result<Option<Bytes>> {
         let bytes = CONSOLE.with(|console| console.read(most))?;
         Ok(bytes.inspect(|_| self.0.note_progress()))
     }
 }
 
-impl Writer for Pipe {
+impl Writer for DataStream {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         if !bytes.is_empty() {
             CONSOLE.with(|console| console.write(bytes))?;

@@ -1,4 +1,4 @@
-//! Compiles components, and keeps the results on disk.
+//! Compiles components and modules, and keeps the results on disk.
 //!
 //! The cache is only an aid, and nothing that goes wrong with it fails a job.
 
@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use mrwasm_model::{GIB, Result};
-use wasmtime::Engine;
 use wasmtime::component::Component;
+use wasmtime::{Engine, Module};
 
 use crate::{WasmFile, compose};
 
@@ -20,18 +20,50 @@ const UNFINISHED_PREFIX: &str = ".unfinished-";
 /// An entry is written in well under this time, so an older unfinished one is a dead run's.
 const UNFINISHED_AGE: Duration = Duration::from_secs(60);
 
+pub(crate) trait Compiled: Sized {
+    fn compile(engine: &Engine, wasm: &[u8]) -> wasmtime::Result<Self>;
+
+    fn save(&self) -> wasmtime::Result<Vec<u8>>;
+
+    /// # Safety
+    ///
+    /// `code` must have come from [`save`](Self::save).
+    unsafe fn restore(engine: &Engine, code: &[u8]) -> wasmtime::Result<Self>;
+}
+
+macro_rules! compiled {
+    ($($kind:ty),*) => {$(
+        impl Compiled for $kind {
+            fn compile(engine: &Engine, wasm: &[u8]) -> wasmtime::Result<Self> {
+                Self::from_binary(engine, wasm)
+            }
+
+            fn save(&self) -> wasmtime::Result<Vec<u8>> {
+                self.serialize()
+            }
+
+            unsafe fn restore(engine: &Engine, code: &[u8]) -> wasmtime::Result<Self> {
+                // SAFETY: the caller answers for it.
+                unsafe { Self::deserialize(engine, code) }
+            }
+        }
+    )*};
+}
+
+compiled!(Component, Module);
+
 pub(crate) struct CompileCache {
     /// Only this user may be able to write to it, since an entry is native code.
     pub folder: Option<PathBuf>,
 }
 
 impl CompileCache {
-    pub(crate) fn compile(
+    pub(crate) fn compile<C: Compiled>(
         &self,
         engine: &Engine,
         file: &WasmFile,
         libs: &[WasmFile],
-    ) -> Result<Component> {
+    ) -> Result<C> {
         let Some(folder) = &self.folder else {
             return compile(engine, file, libs);
         };
@@ -40,8 +72,8 @@ impl CompileCache {
         if let Some(component) = load(engine, &path, &key) {
             return Ok(component);
         }
-        let component = compile(engine, file, libs)?;
-        if let Ok(code) = component.serialize() {
+        let component: C = compile(engine, file, libs)?;
+        if let Ok(code) = component.save() {
             let _ = store(folder, &path, &key, &code);
         }
         let _ = prune(folder);
@@ -49,13 +81,12 @@ impl CompileCache {
     }
 }
 
-fn compile(engine: &Engine, file: &WasmFile, libs: &[WasmFile]) -> Result<Component> {
+fn compile<C: Compiled>(engine: &Engine, file: &WasmFile, libs: &[WasmFile]) -> Result<C> {
     let wasm = match libs {
-        _ if file.is_module() => Cow::from(compose::from_module(file)?),
         [] => Cow::from(&file.bytes),
         libs => Cow::from(compose::with_libs(file, libs)?),
     };
-    let compiled = Component::from_binary(engine, &wasm);
+    let compiled = C::compile(engine, &wasm);
     compiled.map_err(|error| file.invalid(&error.root_cause().to_string()))
 }
 
@@ -75,7 +106,7 @@ fn checksum(key: &blake3::Hash, code: &[u8]) -> [u8; blake3::OUT_LEN] {
     blake3::keyed_hash(key.as_bytes(), code).into()
 }
 
-fn load(engine: &Engine, path: &Path, key: &blake3::Hash) -> Option<Component> {
+fn load<C: Compiled>(engine: &Engine, path: &Path, key: &blake3::Hash) -> Option<C> {
     let entry = fs::read(path).ok()?;
     let (code, stored_checksum) = entry.split_last_chunk()?;
     if checksum(key, code) != *stored_checksum {
@@ -83,8 +114,8 @@ fn load(engine: &Engine, path: &Path, key: &blake3::Hash) -> Option<Component> {
     }
     let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
     // SAFETY: only this user can write to the folder, and the checksum shows that these are the
-    // bytes that `Component::serialize` gave for this component.
-    unsafe { Component::deserialize(engine, code) }.ok()
+    // bytes that `save` gave for this file.
+    unsafe { C::restore(engine, code) }.ok()
 }
 
 /// Renames a finished file into place, so that other runs see a whole entry or none.

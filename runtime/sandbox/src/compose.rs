@@ -1,11 +1,8 @@
-//! Makes the component that is compiled, from the files that a user has.
+//! Joins a job with its `--lib` components.
 
-use mrwasm_model::{Error, Result};
+use mrwasm_model::Result;
 use wac_graph::types::Package;
 use wac_graph::{CompositionGraph, EncodeOptions, PlugError};
-use wasi_preview1_component_adapter_provider::{
-    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
-};
 
 use crate::WasmFile;
 use crate::failure::one_line;
@@ -51,21 +48,4 @@ fn plug(job: &WasmFile, socket: Vec<u8>, libs: &[WasmFile]) -> Result<Option<Vec
         Err(PlugError::NoPlugHappened) => Ok(None),
         Err(PlugError::GraphError { source }) => Err(misfit(source.as_ref())),
     }
-}
-
-/// Wraps a WASI preview 1 command, so that it runs on the same WASI as everything else.
-pub(crate) fn from_module(module: &WasmFile) -> Result<Vec<u8>, Error> {
-    let adapter = WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER;
-    let mut encoder = wit_component::ComponentEncoder::default();
-    let encoded = encoder
-        .module(&module.bytes)
-        .and_then(|it| it.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, adapter))
-        .and_then(|it| it.encode());
-    encoded.map_err(|error| {
-        module.refuse(&format!(
-            "is not a WASI command: {}. Build it as a program with a `main`, for wasm32-wasip1 \
-             or wasm32-wasip2.",
-            one_line(&error.root_cause().to_string())
-        ))
-    })
 }

@@ -1,12 +1,13 @@
 use std::sync::Arc;
 
-use mrwasm_model::{Batch, Counters, Error, Field, PartitionerRole, Result, Role, Step};
+use mrwasm_model::{Batch, Counters, Error, Field, IoContext, PartitionerRole, Result, Role, Step};
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
 pub use crate::bindings::reducer::Pass;
 use crate::bindings::{descriptor, mapper, partitioner, reducer};
 use crate::imports::Running;
+use crate::side_files::read_only;
 use crate::store::{self, Environment, State, call};
 use crate::{Channel, Program, convert, failure};
 
@@ -21,7 +22,11 @@ impl Guest {
     /// `task` tags what the guest logs.
     pub fn new(program: &Program, environment: &Arc<Environment>, task: &str) -> Result<Self> {
         let instance_pre = program.instance_pre.clone();
-        let mut store = store::new(program, environment, task, |_, _, _| {})?;
+        let mut store = store::new(instance_pre.engine(), environment, task, |_, _, _| {});
+        if let Some(folder) = program.own_files.as_deref() {
+            let folder = read_only(folder.as_ref()).cannot(|| "open its own files".to_string())?;
+            store.data_mut().own_files = Some(folder);
+        }
         let instance = call(&mut store, |store| instance_pre.instantiate(store))?;
         Ok(Self {
             store,

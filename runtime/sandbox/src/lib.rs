@@ -18,7 +18,9 @@ mod imports;
 mod limiter;
 mod log;
 mod parameters;
+mod preview1;
 mod program;
+mod refusal;
 mod side_files;
 mod stdio;
 mod store;
@@ -26,7 +28,7 @@ mod wasm_file;
 mod watchdog;
 
 pub use channel::{Channel, RecordsOrigin};
-pub use command::{Console, Exit, Launch, Remark, run_command};
+pub use command::{Command, Console, Exit, Launch, Remark, run_command};
 pub use guest::{Guest, Pass};
 pub use log::{Log, LogSink};
 pub use parameters::Parameters;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use mrwasm_model::{Error, MIB, Result};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine, WasmBacktraceDetails};
-use wasmtime_wasi::p2::bindings::sync::exports::wasi::cli::run::GuestIndices as CommandIndices;
 
 use crate::bindings::Job;
+use crate::command::{Command, Entry};
 use crate::compile::CompileCache;
 use crate::store::State;
 use crate::watchdog::Ticker;
@@ -43,7 +43,7 @@ impl Sandbox {
 
     /// Imports that the sandbox does not provide are looked for in `libs`.
     pub fn load(&self, file: &WasmFile, libs: &[WasmFile]) -> Result<Program> {
-        let component = self.cache.compile(self.linker.engine(), file, libs)?;
+        let component: Component = self.cache.compile(self.linker.engine(), file, libs)?;
         check_version(&component).map_err(|why| file.refuse(&why))?;
         let instance_pre = self.linker.instantiate_pre(&component);
         let instance_pre = instance_pre.map_err(|it| file.refuse(&unmet(&component, &it)))?;
@@ -51,6 +51,21 @@ impl Sandbox {
             path: file.path.clone(),
             instance_pre,
             own_files: None,
+            _ticker: self.ticker.clone(),
+        })
+    }
+
+    /// Takes a component or a preview 1 module.
+    pub fn load_command(&self, file: &WasmFile) -> Result<Command> {
+        let code = if file.is_module() {
+            let module = self.cache.compile(self.linker.engine(), file, &[])?;
+            Entry::of_module(&module)
+        } else {
+            Entry::of_component(self.load(file, &[])?.instance_pre)
+        };
+        let entry = code.map_err(|why| file.refuse(&format!("is not a WASI command: {why}")))?;
+        Ok(Command {
+            entry,
             _ticker: self.ticker.clone(),
         })
     }
@@ -132,17 +147,6 @@ pub struct Program {
 impl Program {
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    /// Fails unless it can be given to [`run_command`](crate::run_command).
-    pub fn require_command(&self) -> Result<()> {
-        CommandIndices::new(&self.instance_pre).map(drop).map_err(|_| {
-            Error::usage(format!(
-                "{} is not a WASI command: it has no `main`. If it is a job made with an SDK, use \
-                 `mrwasm run`.",
-                self.path.display()
-            ))
-        })
     }
 
     /// Fails unless the program exports this interface.

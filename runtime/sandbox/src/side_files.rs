@@ -7,11 +7,15 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wasmtime_wasi::filesystem::Dir;
 use wasmtime_wasi::{FsPerms, OpenMode};
+
+/// Languages differ in which of these a relative path, or an absolute one, is looked up under.
+pub(crate) const ROOT_NAMES: [&str; 3] = ["/cache", ".", "/"];
 
 /// A folder that lasts for as long as this is kept.
 pub type SharedFolder = Arc<dyn AsRef<Path> + Send + Sync>;
@@ -20,23 +24,25 @@ pub type SharedFolder = Arc<dyn AsRef<Path> + Send + Sync>;
 pub struct SideFiles {
     pub(crate) root: Option<Dir>,
     mounts: BTreeMap<String, Mount>,
-    paths: BTreeMap<String, PathBuf>,
     _stand_ins: Option<SharedFolder>,
 }
 
-enum Mount {
-    Folder(Dir),
-    /// The folder that it is in, and its name there.
-    File(Dir, String),
+struct Mount {
+    path: PathBuf,
+    /// The folder itself, or the one that the file is in.
+    folder: Dir,
+    /// For a file, its name there.
+    file_name: Option<String>,
 }
 
 /// Where a path in the guests' folder leads.
 pub(crate) enum Route<'a> {
-    Root,
     /// To this path beneath this folder.
     Into(&'a Dir, String),
-    BeneathFile,
-    Nowhere,
+    /// To the stand-ins, where WASI finds the root itself or the right error.
+    Stay,
+    /// Likewise, but it names something that the guest was not given.
+    Outside,
 }
 
 impl SideFiles {
@@ -53,71 +59,88 @@ impl SideFiles {
     pub fn new(files: BTreeMap<String, PathBuf>, stand_ins: SharedFolder) -> io::Result<Self> {
         let root = (*stand_ins).as_ref();
         let (mut mounts, mut parents) = (BTreeMap::new(), BTreeMap::new());
-        for (alias, path) in &files {
-            let mount = match (path.parent(), path.file_name()) {
+        for (alias, path) in files {
+            let (folder, file_name) = match (path.parent(), path.file_name()) {
                 (Some(parent), Some(name)) if path.is_file() => {
-                    File::create_new(root.join(alias))?;
-                    let opened = read_only(parent)?;
-                    let parent = parents.entry(parent.to_path_buf()).or_insert(opened);
-                    Mount::File(parent.clone(), name.to_string_lossy().into_owned())
+                    File::create_new(root.join(&alias))?;
+                    let parent = parents
+                        .entry(parent.to_path_buf())
+                        .or_insert(read_only(parent)?);
+                    (parent.clone(), Some(name.to_string_lossy().into_owned()))
                 }
                 _ => {
-                    fs::create_dir(root.join(alias))?;
-                    Mount::Folder(read_only(path)?)
+                    fs::create_dir(root.join(&alias))?;
+                    (read_only(&path)?, None)
                 }
             };
-            mounts.insert(alias.clone(), mount);
+            mounts.insert(
+                alias,
+                Mount {
+                    path,
+                    folder,
+                    file_name,
+                },
+            );
         }
         Ok(Self {
             root: Some(read_only(root)?),
             mounts,
-            paths: files,
             _stand_ins: Some(stand_ins),
         })
     }
 
-    /// Where the host has the file that a guest would open as `path`.
+    /// Where the host has the file that a guest would open as `path`, if there is one.
     pub fn locate(&self, path: &str) -> Option<PathBuf> {
-        let names = names_in(path)?;
-        let (alias, rest) = names.split_first()?;
-        let mut found = self.paths.get(*alias)?.clone();
-        found.extend(rest);
-        Some(found)
+        let (alias, rest) = split_alias(path)?;
+        let mount = self.mounts.get(alias)?.path.canonicalize().ok()?;
+        let found = rest.map_or(mount.clone(), |rest| mount.join(rest));
+        found.canonicalize().ok().filter(|it| it.starts_with(mount))
     }
 
     pub(crate) fn aliases(&self) -> impl Iterator<Item = &str> {
         self.mounts.keys().map(String::as_str)
     }
 
+    /// Also true for a handle that a guest got by opening `.`.
+    pub(crate) fn is_root(&self, folder: &Dir) -> bool {
+        let identity = |it: &Dir| it.dir.metadata().ok().map(|it| (it.dev(), it.ino()));
+        let is_same = |root: &Dir| {
+            Arc::ptr_eq(&root.dir, &folder.dir)
+                || identity(root).is_some_and(|it| identity(folder) == Some(it))
+        };
+        self.root.as_ref().is_some_and(is_same)
+    }
+
     pub(crate) fn route(&self, path: &str) -> Route<'_> {
-        let Some(names) = names_in(path) else {
-            return Route::Nowhere;
+        let Some((alias, rest)) = split_alias(path) else {
+            return Route::Stay;
         };
-        let Some((alias, rest)) = names.split_first() else {
-            return Route::Root;
+        let Some(mount) = self.mounts.get(alias) else {
+            return Route::Outside;
         };
-        match (self.mounts.get(*alias), rest) {
-            (Some(Mount::Folder(folder)), _) => {
-                Route::Into(folder, format!("./{}", rest.join("/")))
-            }
-            (Some(Mount::File(parent, name)), []) => Route::Into(parent, name.clone()),
-            (Some(Mount::File(..)), _) => Route::BeneathFile,
-            (None, _) => Route::Nowhere,
+        match (&mount.file_name, rest) {
+            (None, rest) => Route::Into(&mount.folder, format!("./{}", rest.unwrap_or(""))),
+            (Some(name), None) => Route::Into(&mount.folder, name.clone()),
+            (Some(_), Some(_)) => Route::Stay,
         }
     }
 }
 
-/// `None` if the path climbs out.
-fn names_in(path: &str) -> Option<Vec<&str>> {
-    let mut names = Vec::new();
+/// The last name in `path` that is taken in the root, and what follows its slash. `None` if the
+/// path ends at the root.
+fn split_alias(path: &str) -> Option<(&str, Option<&str>)> {
+    let (mut found, mut depth, mut end) = (None, 0usize, 0);
     for name in path.split('/') {
-        match name {
-            "" | "." => {}
-            ".." => names.truncate(names.len().checked_sub(1)?),
-            name => names.push(name),
+        end += name.len() + 1;
+        match (name, depth) {
+            ("" | ".", _) => {}
+            ("..", 0) => return Some((name, None)),
+            ("..", _) => depth -= 1,
+            (_, 0) => (found, depth) = (Some((name, path.get(end..))), 1),
+            _ => depth += 1,
         }
     }
-    Some(names)
+    found.filter(|_| depth > 0)
 }
 
 pub(crate) fn read_only(folder: &Path) -> io::Result<Dir> {

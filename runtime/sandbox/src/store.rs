@@ -3,19 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use mrwasm_model::{Budget, Cancel, Counters, Error, ErrorKind, IoContext, MIB, Result, Size};
+use mrwasm_model::{Budget, Cancel, Counters, Error, ErrorKind, MIB, Result, Size};
 use wasmtime::component::ResourceTable;
-use wasmtime::{Store, StoreContextMut, UpdateDeadline, WasmBacktrace};
+use wasmtime::{Engine, Store, StoreContextMut, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::filesystem::Dir;
-use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
+use wasmtime_wasi::p1::WasiP1Ctx;
+use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView};
 
-use crate::filesystem::Refusal;
 use crate::imports::Running;
 use crate::limiter::Limiter;
 use crate::log::GuestLog;
+use crate::refusal::Refusal;
 use crate::stdio::Stream;
 use crate::watchdog::Watchdog;
-use crate::{Log, Parameters, Program, SideFiles, failure, side_files};
+use crate::{Log, Parameters, SideFiles, failure};
 
 const JUST_BACK_FROM_HOST: Duration = Duration::from_micros(10);
 const HOST_FRAME: &str = "(mrwasm)";
@@ -41,40 +42,43 @@ pub struct Environment {
 
 pub(crate) struct State {
     pub environment: Arc<Environment>,
-    pub table: ResourceTable,
     pub watchdog: Watchdog,
     pub running: Option<Running>,
     pub counters: Counters,
     pub own_files: Option<Dir>,
     pub refusal: Option<Refusal>,
-    wasi: WasiCtx,
+    /// It serves WASI 0.2 as well.
+    pub wasi: WasiP1Ctx,
+    /// For a core module, whose descriptors are only numbers.
+    pub root_inode: Option<u64>,
     limiter: Limiter,
     pub log: GuestLog,
 }
 
 impl State {
+    pub(crate) fn table(&mut self) -> &mut ResourceTable {
+        self.wasi.ctx().table
+    }
+
     /// An error in the guest's own words.
     pub(crate) fn crashed(&self, message: &str) -> Error {
         self.with_hint(failure::crashed(message))
     }
 
     fn with_hint(&self, error: Error) -> Error {
-        match self
-            .file_hint()
-            .filter(|_| error.kind() == ErrorKind::Crashed)
-        {
-            Some(hint) => Error::new(error.kind(), format!("{error}\n{hint}")),
-            None => error,
+        match &self.refusal {
+            Some(refusal) if error.kind() == ErrorKind::Crashed => {
+                let hint = refusal.hint(&self.environment.side_files);
+                Error::new(error.kind(), format!("{error}\n{hint}"))
+            }
+            _ => error,
         }
     }
 }
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView {
-            ctx: &mut self.wasi,
-            table: &mut self.table,
-        }
+        self.wasi.ctx()
     }
 }
 
@@ -82,15 +86,15 @@ impl WasiView for State {
 ///
 /// Its stdout and stderr go to the log, tagged with `task`, unless `adjust` says otherwise.
 pub(crate) fn new(
-    program: &Program,
+    engine: &Engine,
     environment: &Arc<Environment>,
     task: &str,
     adjust: impl FnOnce(&mut WasiCtxBuilder, &Watchdog, &GuestLog),
-) -> Result<Store<State>> {
+) -> Store<State> {
     let log = GuestLog::new(environment.log.clone());
     log.start_task(task);
     let watchdog = Watchdog::new(environment.timeout, environment.cancel.clone());
-    let mut wasi = WasiCtx::builder();
+    let mut wasi = WasiCtxBuilder::new();
     wasi.stdout(Stream(log.clone()))
         .stderr(Stream(log.clone()))
         .allow_tcp(false)
@@ -99,21 +103,17 @@ pub(crate) fn new(
         .max_random_size(MAX_RANDOM_BYTES)
         .allow_blocking_current_thread(true);
     adjust(&mut wasi, &watchdog, &log);
-    let own_files = program.own_files.as_deref();
-    let own_files = own_files.map(|folder| side_files::read_only(folder.as_ref()));
-    let mut table = ResourceTable::new();
-    table.set_max_capacity(MAX_HANDLES);
+    let mut wasi = wasi.build_p1();
+    wasi.ctx().table.set_max_capacity(MAX_HANDLES);
     let state = State {
         environment: environment.clone(),
-        table,
         watchdog,
         running: None,
         counters: Counters::default(),
-        own_files: own_files
-            .transpose()
-            .cannot(|| "open its own files".to_string())?,
+        own_files: None,
+        root_inode: None,
         refusal: None,
-        wasi: wasi.build(),
+        wasi,
         limiter: Limiter {
             reservation: environment.budget.holder("a guest"),
             limit: environment.guest_memory,
@@ -121,11 +121,11 @@ pub(crate) fn new(
         log,
     };
 
-    let mut store = Store::new(program.instance_pre.engine(), state);
+    let mut store = Store::new(engine, state);
     store.limiter(|state| &mut state.limiter);
     store.set_hostcall_fuel(environment.max_batch_size.0);
     store.epoch_deadline_callback(on_tick);
-    Ok(store)
+    store
 }
 
 fn on_tick(store: StoreContextMut<'_, State>) -> wasmtime::Result<UpdateDeadline> {

@@ -56,11 +56,6 @@ impl<'a> Pipe<'a> {
         }
     }
 
-    /// Whether the command has left any of its input.
-    pub(crate) fn has_unread(&mut self) -> Result<bool> {
-        Ok(!self.unread.is_empty() || self.refill()?)
-    }
-
     /// Emits the last rows, and returns what the command counted.
     pub(crate) fn finish(mut self) -> Result<Counters> {
         if self.written.last().is_some_and(|&byte| byte != b'\n') {
@@ -153,7 +148,7 @@ impl<'a> Pipe<'a> {
 
 impl Console for Pipe<'_> {
     fn read(&mut self, most: usize) -> Result<Option<Bytes>> {
-        let has_more = self.has_unread()?;
+        let has_more = !self.unread.is_empty() || self.refill()?;
         Ok(has_more.then(|| self.unread.split_to(most.min(self.unread.len()))))
     }
 

@@ -33,7 +33,7 @@ pub(crate) const INPUT_START: &str = "mapreduce.map.input.start";
 pub(crate) const INPUT_LENGTH: &str = "mapreduce.map.input.length";
 
 /// Each old name, with the current one.
-pub(crate) const RENAMED: [(&str, &str); 24] = [
+pub(crate) const RENAMED: [(&str, &str); 26] = [
     ("mapred.reduce.tasks", REDUCES),
     ("mapred.map.tasks", MAPS),
     ("mapred.job.name", JOB_NAME),
@@ -50,6 +50,8 @@ pub(crate) const RENAMED: [(&str, &str); 24] = [
     ("mapred.text.key.partitioner.options", PARTITIONER_OPTIONS),
     ("mapred.output.value.groupfn.class", GROUPING),
     ("mapred.linerecordreader.maxlength", MAX_LINE),
+    ("mapred.cache.files", "mapreduce.job.cache.files"),
+    ("mapred.cache.archives", "mapreduce.job.cache.archives"),
     ("mapred.job.id", JOB_ID),
     ("mapred.tip.id", TASK_ID),
     ("mapred.task.id", ATTEMPT_ID),
@@ -69,22 +71,26 @@ pub(crate) fn current_name(name: &str) -> &str {
 pub(crate) struct Properties<'a>(pub &'a BTreeMap<String, String>);
 
 impl<'a> Properties<'a> {
+    /// As in Hadoop, an empty value is none.
     pub(crate) fn text(self, name: &str) -> Option<&'a str> {
-        self.0.get(name).map(String::as_str)
+        self.0
+            .get(name)
+            .map(String::as_str)
+            .filter(|it| !it.is_empty())
     }
 
     /// As in Hadoop, spaces around it and the case of `true` do not matter.
-    pub(crate) fn parsed<T: FromStr<Err: Display>>(self, name: &str) -> Result<Option<T>> {
+    pub(crate) fn parsed<T: FromStr>(self, name: &str) -> Result<Option<T>> {
         let parse = |text: &str| text.trim().to_lowercase().parse();
         let parsed = self.text(name).map(parse).transpose();
-        parsed.map_err(|error| self.invalid(name, error))
+        parsed.map_err(|_| self.invalid(name, "it is out of range, or of the wrong kind"))
     }
 
     /// A tab by default.
     pub(crate) fn separator(self, name: &str) -> Result<Vec<u8>> {
         match self.text(name).unwrap_or("\t") {
-            text if text.is_empty() || text.contains(['\n', '\r']) => {
-                Err(self.invalid(name, "a separator is not empty, and has no line break"))
+            text if text.contains(['\n', '\r']) => {
+                Err(self.invalid(name, "a separator has no line break"))
             }
             text => Ok(text.into()),
         }

@@ -137,9 +137,11 @@ impl<'a> Rows<'a> {
                 self.values.push(value);
             }
             Shape::Output(separator) => {
-                key.append_to(&mut self.keys.data);
-                self.keys.data.extend_from_slice(separator);
-                self.keys.push(value);
+                let lines = &mut self.keys;
+                key.append_to(&mut lines.data);
+                lines.data.extend_from_slice(separator);
+                value.append_to(&mut lines.data);
+                lines.end_value();
             }
         }
     }

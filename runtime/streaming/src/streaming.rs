@@ -9,7 +9,7 @@ use mrwasm_model::{
 use mrwasm_sandbox::{Channel, Console, Environment, Exit, Launch, Pass, Sandbox, run_command};
 
 use crate::aggregate;
-use crate::commands::Command;
+use crate::commands::{Command, Flag};
 use crate::key_fields::KeyFields;
 use crate::pipe::{Feeding, Pipe, Protocol};
 use crate::properties::{self as names, Properties};
@@ -45,13 +45,9 @@ impl Streaming {
         environment: &Arc<Environment>,
     ) -> Result<Self> {
         let properties = Properties(&spec.properties);
-        let load =
-            |flag: &str, line: &str| Command::load(flag, line, sandbox, &environment.side_files);
-        let output = match properties.text(names::OUTPUT_SEPARATOR) {
-            Some("") => Shape::Output(Vec::new()),
-            _ => Shape::Output(properties.separator(names::OUTPUT_SEPARATOR)?),
-        };
-        let mapper = load("-mapper", &spec.mapper)?;
+        let load = |flag, line: &str| Command::load(flag, line, sandbox, &environment.side_files);
+        let output = Shape::Output(properties.separator(names::OUTPUT_SEPARATOR)?);
+        let mapper = load(Flag::Mapper, &spec.mapper)?;
         let reduction = match properties.parsed::<u16>(names::REDUCES)? {
             Some(0) => None,
             _ => Some(Reduction::new(spec, &output, load)?),
@@ -129,28 +125,31 @@ impl Streaming {
         channel: &mut dyn Channel,
     ) -> Result<Counters> {
         let (environment, protocol) = (&self.environment, &stage.protocol);
-        let (program, arguments) = match &stage.command {
-            Command::Wasm { program, arguments } => (program, arguments),
+        let (command, arguments) = match &stage.command {
+            Command::Wasm { command, arguments } => (command, arguments),
             Command::Cat => return cat(Pipe::new(channel, protocol, environment), environment),
             Command::Identity => return pass_on(&protocol.shape, channel, environment),
             Command::Aggregate => return aggregate::run(&protocol.shape, channel, environment),
         };
         let launch = Launch {
-            program,
+            command,
             arguments,
             variables: &variables::for_task(&self.spec, task),
             task: task.tag,
         };
         let mut pipe = Pipe::new(channel, protocol, environment);
         match run_command(&launch, environment, &mut pipe)? {
-            Exit::Failure(error) if !self.allows_failure => Err(error.at(&arguments[0])),
-            _ if pipe.has_unread()? => Err(Error::failed(format!(
+            Exit::Failure(error) if !self.allows_failure => return Err(error.at(&arguments[0])),
+            Exit::Failure(_) | Exit::Success => {}
+        }
+        if pipe.read(1)?.is_some() {
+            return Err(Error::failed(format!(
                 "{} exited before it had read all of stdin, and the rest would be lost. Have it \
                  read to the end.",
                 arguments[0]
-            ))),
-            _ => pipe.finish(),
+            )));
         }
+        pipe.finish()
     }
 }
 
@@ -158,22 +157,19 @@ impl Reduction {
     fn new(
         spec: &StreamingSpec,
         output: &Shape,
-        load: impl Fn(&str, &str) -> Result<Command>,
+        load: impl Fn(Flag, &str) -> Result<Command>,
     ) -> Result<Self> {
         let properties = Properties(&spec.properties);
         let comparator = Arc::new(comparator(properties)?);
+        let load = |flag, line: &Option<String>| line.as_ref().map(|it| load(flag, it)).transpose();
+        let mut combiner = load(Flag::Combiner, &spec.combiner)?;
         // A combiner may be run any number of times, and only a last time over all of a key's
         // values makes the result independent of the threads.
-        let reducer = match (&spec.reducer, &spec.combiner) {
-            (Some(line), _) => load("-reducer", line)?,
-            (None, Some(line)) => load("-combiner", line)?,
-            (None, None) => Command::Identity,
-        };
-        let combiner = match (&reducer, &spec.combiner) {
-            (Command::Aggregate, _) => Some(Command::Aggregate),
-            (_, Some(line)) => Some(load("-combiner", line)?),
-            (_, None) => None,
-        };
+        let reducer = load(Flag::Reducer, &spec.reducer)?.or(combiner.clone());
+        let reducer = reducer.unwrap_or(Command::Identity);
+        if let Command::Aggregate = reducer {
+            combiner = Some(Command::Aggregate);
+        }
         let shuffled = Shape::Shuffled(comparator.clone());
         Ok(Self {
             comparator,

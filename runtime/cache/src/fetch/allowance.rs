@@ -1,6 +1,19 @@
+use std::path::Path;
+
 use mrwasm_model::{Error, Result, Size};
 
 const MAX_ITEMS: u64 = 1_000_000;
+/// Removing a folder takes a descriptor for each level.
+const MAX_DEPTH: usize = 100;
+
+pub(crate) fn check_depth(name: &Path) -> Result<()> {
+    match name.iter().count() <= MAX_DEPTH {
+        true => Ok(()),
+        false => Err(Error::usage(format!(
+            "it has folders more than {MAX_DEPTH} deep."
+        ))),
+    }
+}
 
 /// What is left of the size that one side file may have.
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! Reads zip and tar archives.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -7,8 +8,9 @@ use std::path::{Component, Path, PathBuf};
 
 use mrwasm_model::{Error, KIB, Result};
 use rustix::fs::FileType;
+use zip::result::ZipError;
 
-use super::{Allowance, Tree};
+use super::{Allowance, Tree, check_depth};
 use crate::source::{ItemKind, Source, called, link_leaves, special_file};
 
 const BUFFER_BYTES: usize = 256 * KIB;
@@ -69,38 +71,51 @@ pub(super) fn unpack(
     if !matches!(archive.kind, ItemKind::File { .. }) {
         return Err(Error::usage("it is a folder. Pass it with --file."));
     }
-    let cancel = tree.cancel;
+    let (cancel, mut folders) = (tree.cancel, HashSet::new());
     read(source.open(archive)?, format, &mut |name, member| {
         cancel.check()?;
-        check(name, &member, &mut allowance)
+        let name = check(name, &member)?;
+        // Folders that no entry names are made as well.
+        let parents = name.ancestors().skip(1);
+        for _ in parents.take_while(|it| folders.insert(blake3::hash(it.as_os_str().as_bytes()))) {
+            allowance.take(0)?;
+        }
+        allowance.take(if let Member::File(len, _) = member {
+            len
+        } else {
+            0
+        })
     })?;
     tree.add_folder(Path::new(""))?;
+    // It is checked again, since the file may have changed.
     read(source.open(archive)?, format, &mut |name, member| {
-        // Again, since the file may have changed.
-        check(name, &member, &mut Allowance::new(u64::MAX))?;
-        write(name, member, tree)
+        write(&check(name, &member)?, member, tree)
     })
 }
 
-fn check(name: &Path, member: &Member<'_>, allowance: &mut Allowance) -> Result<()> {
-    if !is_plain(name) {
+/// Returns the name without its `.` steps.
+fn check(name: &Path, member: &Member<'_>) -> Result<PathBuf> {
+    let Some(name) = plain(name) else {
         return Err(Error::usage(format!(
             "it has an entry named {name:?}, which leaves the folder that it is unpacked into."
         )));
-    }
-    let folder = name.parent().unwrap_or(name);
+    };
+    check_depth(&name)?;
+    let folder = name.parent().unwrap_or(&name);
     match member {
-        Member::File(len, _) => allowance.take(*len),
-        Member::Link(target) if climbs_out(&folder.join(target)) => Err(link_leaves(name)),
-        Member::HardLink(target) if !is_plain(target) => Err(link_leaves(name)),
-        Member::Special => Err(special_file(name)),
-        Member::Folder | Member::Link(_) | Member::HardLink(_) => allowance.take(0),
+        Member::Link(target) if climbs_out(&folder.join(target)) => Err(link_leaves(&name)),
+        Member::HardLink(target) if plain(target).is_none() => Err(link_leaves(&name)),
+        Member::Special => Err(special_file(&name)),
+        _ => Ok(name),
     }
 }
 
-fn is_plain(name: &Path) -> bool {
-    let is_step_down = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    name.components().all(is_step_down)
+/// `None` unless it only goes down.
+fn plain(name: &Path) -> Option<PathBuf> {
+    let steps = name.components().filter(|&it| it != Component::CurDir);
+    steps
+        .map(|it| matches!(it, Component::Normal(_)).then_some(it))
+        .collect()
 }
 
 fn climbs_out(path: &Path) -> bool {
@@ -121,7 +136,7 @@ fn write(name: &Path, member: Member<'_>, tree: &mut Tree<'_>) -> Result<()> {
         },
         Member::Folder => tree.add_folder(name),
         Member::Link(target) => tree.add_link(name, &target),
-        Member::HardLink(target) => tree.add_name(name, &target),
+        Member::HardLink(target) => tree.add_name(name, &plain(&target).expect("it was checked")),
         Member::Special => unreachable!("it was checked"),
     }
 }
@@ -146,7 +161,17 @@ fn read_tar(stream: impl Read, visit: &mut Visit<'_>) -> Result<()> {
             .map_err(damaged)?
             .unwrap_or_default()
             .into_owned();
+        if is_pax_sparse(&mut entry) {
+            return Err(Error::usage(format!(
+                "{} is stored as a sparse file in the pax format, which is not supported. Make \
+                 the archive without --sparse, or with --format=gnu.",
+                called(&name)
+            )));
+        }
         let member = match entry.header().entry_type() {
+            // GNU's for a volume's label, and for a folder in an incremental archive.
+            kind if kind.as_byte() == b'V' => continue,
+            kind if kind.as_byte() == b'D' => Member::Folder,
             tar::EntryType::XGlobalHeader => continue,
             tar::EntryType::Directory => Member::Folder,
             tar::EntryType::Symlink => Member::Link(target),
@@ -165,10 +190,26 @@ fn read_tar(stream: impl Read, visit: &mut Visit<'_>) -> Result<()> {
     }
 }
 
+fn is_pax_sparse(entry: &mut tar::Entry<'_, impl Read>) -> bool {
+    let mut extensions = entry
+        .pax_extensions()
+        .ok()
+        .flatten()
+        .into_iter()
+        .flatten()
+        .flatten();
+    extensions.any(|it| it.key_bytes().starts_with(b"GNU.sparse."))
+}
+
 fn read_zip(file: BufReader<File>, visit: &mut Visit<'_>) -> Result<()> {
     let mut archive = zip::ZipArchive::new(file).map_err(damaged)?;
     for index in 0..archive.len() {
-        let mut entry = archive.by_index(index).map_err(damaged)?;
+        let mut entry = archive.by_index(index).map_err(|error| match error {
+            ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => {
+                Error::usage("it is encrypted, or compressed with other than deflate. Zip it again with the defaults.")
+            }
+            error => damaged(error),
+        })?;
         // Some Windows tools write backslashes, against the format's rules.
         let name = entry.name().map_err(damaged)?.replace('\\', "/");
         let member = match FileType::from_raw_mode(entry.unix_mode().unwrap_or(0)) {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use mrwasm_model::{Cancel, Result};
 
-pub(crate) use allowance::Allowance;
+pub(crate) use allowance::{Allowance, check_depth};
 pub(crate) use archive::Format;
 pub(crate) use tree::Volume;
 

@@ -1,10 +1,11 @@
 //! Writes a new entry's files, folders and links, none of which may lead outside it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::num::NonZero;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use mrwasm_model::{Cancel, Error, IoContext, MIB, Result};
 use reflink_copy::ReflinkBlockBuilder;
@@ -21,13 +22,13 @@ pub(crate) struct Volume {
     pub files: u64,
 }
 
-/// Every name that it is given must be relative, and have no `..`.
+/// Every name that it is given must be relative, and have no `.` or `..`.
 pub(super) struct Tree<'a> {
     root: &'a Path,
     allowance: Allowance,
     pub cancel: &'a Cancel,
     /// Made last, so that nothing is ever written through one.
-    links: Vec<(PathBuf, PathBuf)>,
+    links: BTreeMap<PathBuf, PathBuf>,
     volume: Volume,
 }
 
@@ -37,7 +38,7 @@ impl<'a> Tree<'a> {
             root,
             allowance,
             cancel,
-            links: Vec::new(),
+            links: BTreeMap::new(),
             volume: Volume::default(),
         }
     }
@@ -65,6 +66,13 @@ impl<'a> Tree<'a> {
 
     /// For a second name of a file that is already in the tree.
     pub(super) fn add_name(&mut self, name: &Path, of: &Path) -> Result<()> {
+        // `tar` writes this for a file that it is given twice.
+        if name == of {
+            return Ok(());
+        }
+        if let Some(target) = self.links.get(of).cloned() {
+            return self.add_link(name, &target);
+        }
         let path = self.make_way(name)?;
         self.volume.files += 1;
         stored(name, fs::hard_link(self.root.join(of), path))
@@ -72,23 +80,40 @@ impl<'a> Tree<'a> {
 
     pub(super) fn add_link(&mut self, name: &Path, target: &Path) -> Result<()> {
         self.make_way(name)?;
-        self.links.push((name.into(), target.into()));
+        self.links.insert(name.into(), target.into());
         Ok(())
     }
 
     pub(super) fn finish(self) -> Result<Volume> {
         for (name, target) in &self.links {
-            stored(name, symlink(target, self.root.join(name)))?;
-        }
-        // Links that each seem to stay inside can lead out together.
-        for (name, _) in &self.links {
-            if let Ok(target) = self.root.join(name).canonicalize()
-                && !target.starts_with(self.root)
-            {
+            if !self.stays_inside(name) {
                 return Err(link_leaves(name));
             }
+            stored(name, symlink(target, self.root.join(name)))?;
         }
         Ok(self.volume)
+    }
+
+    /// Follows a path as the system would, since links that each seem to stay inside can lead out
+    /// together. A loop leads nowhere.
+    fn stays_inside(&self, path: &Path) -> bool {
+        const MAX_LINKS_FOLLOWED: usize = 40;
+        let (mut reached, mut links_followed) = (PathBuf::new(), 0);
+        let mut ahead: Vec<_> = path.components().rev().collect();
+        while let Some(step) = ahead.pop().filter(|_| links_followed <= MAX_LINKS_FOLLOWED) {
+            match step {
+                Component::Normal(name) => reached.push(name),
+                Component::CurDir => {}
+                Component::ParentDir if reached.pop() => {}
+                _ => return false,
+            }
+            if let Some(target) = self.links.get(&reached) {
+                reached.pop();
+                ahead.extend(target.components().rev());
+                links_followed += 1;
+            }
+        }
+        true
     }
 
     fn create(&mut self, name: &Path) -> Result<File> {
@@ -104,6 +129,7 @@ impl<'a> Tree<'a> {
     /// As in `tar`, the later of two files with one name wins.
     fn make_way(&mut self, name: &Path) -> Result<PathBuf> {
         self.cancel.check()?;
+        self.links.remove(name);
         let path = locate(self.root, name);
         match fs::remove_file(&path) {
             Ok(()) => self.volume.files -= 1,

@@ -4,6 +4,7 @@ mod tables;
 
 use std::time::Duration;
 
+use indicatif::HumanCount;
 use mrwasm_cache::{Cache, DirectiveFilter, NewDirective, Resident};
 use mrwasm_engine::Home;
 use mrwasm_model::{Cancel, Result, Size};
@@ -72,7 +73,7 @@ fn directive(cache: &Cache, command: DirectiveCommand) -> Result<()> {
             let (files, bytes) = (count(added.files_needed, "file"), size(added.bytes_cached));
             say(&format!(
                 "cached {} of {files} ({bytes})",
-                added.files_cached
+                HumanCount(added.files_cached)
             ));
             print_line(&added.id.to_string())
         }
@@ -101,17 +102,17 @@ fn directive(cache: &Cache, command: DirectiveCommand) -> Result<()> {
 
 fn hold(cache: &Cache, memory: Size, every: Duration) -> Result<()> {
     let mut resident = Resident::new(memory.0 as u64);
-    let mut last = Some(resident.refresh(cache)?);
-    let mut shown = String::new();
+    let mut news = tables::residency(&resident.refresh(cache)?);
+    say(&news);
     loop {
-        let news = match last.take().map_or_else(|| resident.refresh(cache), Ok) {
+        std::thread::sleep(every);
+        let latest = match resident.refresh(cache) {
             Ok(state) => tables::residency(&state),
             Err(error) => format!("warning: {error}"),
         };
-        if news != shown {
-            say(&news);
-            shown = news;
+        if latest != news {
+            say(&latest);
+            news = latest;
         }
-        std::thread::sleep(every);
     }
 }

@@ -97,6 +97,7 @@ impl Row for Directive {
     const HEADINGS: &str = "ID\tPOOL\tEXPIRES\tBYTES CACHED\tFILES CACHED\tPATH";
 
     fn cells(&self) -> Vec<String> {
+        let problem = self.problem.as_ref().map(|it| format!(" ({})", path(it)));
         let expires = self.expires.as_deref().unwrap_or("never");
         vec![
             self.id.to_string(),
@@ -104,7 +105,7 @@ impl Row for Directive {
             if self.is_expired { "expired" } else { expires }.to_string(),
             format!("{} of {}", size(self.bytes_cached), size(self.bytes_needed)),
             format!("{} of {}", self.files_cached, self.files_needed),
-            path(&self.path),
+            path(&self.path) + &problem.unwrap_or_default(),
         ]
     }
 }
@@ -133,16 +134,13 @@ pub(super) fn print_stats(stats: &Stats, flags: Json) -> Result<()> {
 }
 
 pub(super) fn residency(state: &Residency) -> String {
-    let warning = state
-        .refusal
-        .as_ref()
-        .map(|why| format!("\nwarning: {why}"));
+    let warnings = state.warnings.iter().map(|why| format!("\nwarning: {why}"));
     format!(
         "{} of {} locked in memory ({} of {}){}",
-        state.files_locked,
+        indicatif::HumanCount(state.files_locked),
         count(state.files_cached, "file"),
         size(state.bytes_locked),
         size(state.bytes_cached),
-        warning.unwrap_or_default()
+        warnings.collect::<String>()
     )
 }

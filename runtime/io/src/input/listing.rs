@@ -88,6 +88,6 @@ fn add(
 }
 
 /// As in Hadoop: markers such as `_SUCCESS`, checksums and editors' files are not data.
-pub(super) fn is_hidden(name: &OsStr) -> bool {
+pub fn is_hidden(name: &OsStr) -> bool {
     matches!(name.as_encoded_bytes().first(), Some(b'_' | b'.'))
 }

@@ -11,5 +11,5 @@ mod text;
 
 pub use file::InputFile;
 pub use lines::{LineFormat, Origin, Reading, Records};
-pub use listing::list;
+pub use listing::{is_hidden, list};
 pub use split::{Input, Split, SplitReader, Splits, default_split_size};

@@ -29,6 +29,8 @@ pub struct Input {
 /// The input of one task. It can be read any number of times.
 pub struct Split {
     content: Content,
+    /// Where it starts in its first file.
+    offset: u64,
     bytes: u64,
 }
 
@@ -55,8 +57,8 @@ impl Split {
     /// The file that it starts in, and at which offset.
     pub fn start(&self) -> (&InputFile, u64) {
         match &self.content {
-            Content::Ranges(ranges, _) => (&ranges[0].0, ranges[0].1.start),
-            Content::Held(batches, _) => batches[0].origin.start(),
+            Content::Ranges(ranges, _) => (&ranges[0].0, self.offset),
+            Content::Held(batches, _) => (batches[0].origin.file(), self.offset),
         }
     }
 
@@ -140,6 +142,11 @@ impl Splits {
                 Some(size) if format.can_split(file)? => {
                     LargeFile::Splittable(file.clone(), 0..size)
                 }
+                // A command may count on a task's being a whole file, as it would be in Hadoop.
+                Some(size) if format.reading == Reading::Streaming => {
+                    self.next_file += 1;
+                    return Ok(Some(self.split_of(vec![(file.clone(), 0..size)])));
+                }
                 _ => LargeFile::Sequential(Box::new(Stream::open(file, format)?)),
             });
             self.next_file += 1;
@@ -150,6 +157,13 @@ impl Splits {
         match &mut self.large_file {
             Some(LargeFile::Splittable(file, rest)) if !rest.is_empty() => {
                 let range = rest.start..rest.end.min(rest.start + self.split_size);
+                if self.input.format.reading == Reading::Streaming {
+                    let (file, size) = (file.clone(), rest.end);
+                    let has_little_left = size - range.end <= self.split_size / 10;
+                    rest.start = if has_little_left { size } else { range.end };
+                    let range = range.start..rest.start;
+                    return Ok(Some(self.split_as_hadoop(file, range, size)));
+                }
                 rest.start = range.end;
                 let ranges = vec![(file.clone(), range)];
                 Ok(Some(self.split_of(ranges)))
@@ -178,8 +192,19 @@ impl Splits {
         (!ranges.is_empty()).then(|| self.split_of(ranges))
     }
 
+    /// There, a line that starts exactly at the end of a split belongs to it.
+    fn split_as_hadoop(&self, file: Arc<InputFile>, range: Range<u64>, size: u64) -> Split {
+        let line_starts = range.start + u64::from(range.start > 0)..size.min(range.end + 1);
+        Split {
+            offset: range.start,
+            bytes: range.end - range.start,
+            ..self.split_of(vec![(file, line_starts)])
+        }
+    }
+
     fn split_of(&self, ranges: Vec<(Arc<InputFile>, Range<u64>)>) -> Split {
         Split {
+            offset: ranges[0].1.start,
             bytes: ranges.iter().map(|(_, it)| it.end - it.start).sum(),
             content: Content::Ranges(ranges, self.input.format.clone()),
         }
@@ -230,6 +255,7 @@ impl Stream {
         let start = std::mem::replace(&mut self.split_start, self.lines.offset());
         Ok(Some(Split {
             content: Content::Held(std::mem::take(&mut self.batches), reservation),
+            offset: start,
             bytes: self.split_start - start,
         }))
     }

@@ -33,6 +33,13 @@ pub(super) fn read(path: &Path) -> Result<Vec<(String, String)>> {
 /// Hadoop takes it as a child or as an attribute.
 fn part(property: Node<'_, '_>, name: &str) -> Option<String> {
     let child = property.children().find(|it| it.has_tag_name(name));
-    let text = child.and_then(|it| it.text());
-    text.or(property.attribute(name)).map(String::from)
+    let pieces = |it: Node<'_, '_>| {
+        it.children()
+            .filter(Node::is_text)
+            .flat_map(|it| it.text())
+            .collect()
+    };
+    child
+        .map(pieces)
+        .or(property.attribute(name).map(String::from))
 }

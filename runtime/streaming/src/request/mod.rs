@@ -2,7 +2,7 @@
 
 mod conf;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -17,7 +17,11 @@ use crate::properties::{self as names, Properties, class_name, current_name};
 const SPLIT_BYTES: usize = 32 * MIB;
 
 /// Properties that would change the result in Hadoop, and so cannot be passed over.
-const UNSUPPORTED: [&str; 12] = [
+const UNSUPPORTED: [&str; 16] = [
+    "mapred.combiner.class",
+    "mapred.mapper.class",
+    "mapred.reducer.class",
+    "mapreduce.job.partitioner.class",
     names::GROUPING,
     names::MAX_LINE,
     "mapred.input.format.class",
@@ -30,6 +34,13 @@ const UNSUPPORTED: [&str; 12] = [
     "stream.map.output",
     "stream.reduce.input",
     "stream.reduce.output",
+];
+
+const DELIMITER: &str = "textinputformat.record.delimiter";
+const IN_PLACE_OF_FLAGS: [(&str, &str); 3] = [
+    ("--task-timeout", names::TIMEOUT),
+    ("--attempts", names::MAP_ATTEMPTS),
+    ("--delimiter", DELIMITER),
 ];
 
 /// The values of Hadoop's flags, as they were typed.
@@ -65,7 +76,11 @@ impl Request {
         };
         let side_files = |lists: &[String], unpack| -> Vec<_> {
             let paths = lists.iter().flat_map(|list| split_paths(list));
-            paths.map(|it| SideFileSpec::parse(it, unpack)).collect()
+            let paths: BTreeSet<_> = paths.collect();
+            paths
+                .into_iter()
+                .map(|it| SideFileSpec::parse(it, unpack))
+                .collect()
         };
         let mut spec = JobSpec {
             job: "streaming".into(),
@@ -84,9 +99,7 @@ impl Request {
                 ..Attachments::default()
             },
             text: TextSpec {
-                delimiter: properties
-                    .text("textinputformat.record.delimiter")
-                    .map(Vec::from),
+                delimiter: properties.text(DELIMITER).map(Vec::from),
                 encoding: None,
             },
             output: OutputSpec {
@@ -97,19 +110,38 @@ impl Request {
             },
             ..JobSpec::default()
         };
+        if spec.output.compression.is_some() && spec.output.folder.is_none() {
+            return Err(properties.invalid(
+                names::COMPRESS,
+                "only files are compressed, so give an -output",
+            ));
+        }
         apply_sizes_and_limits(properties, &mut spec)?;
         spec.streaming = Some(StreamingSpec {
             mapper: self.mapper,
             combiner: self.combiner,
-            reducer: self.reducer.filter(|it| it != "NONE"),
+            reducer: self
+                .reducer
+                .filter(|it| !matches!(it.as_str(), "NONE" | "")),
             properties: values,
             variables: self.variables.into_iter().collect(),
         });
         Ok(spec)
     }
 
+    /// Names the property, where an error advises a flag that only `mrwasm run` has.
+    pub fn reword(error: Error) -> Error {
+        let message = error.to_string();
+        let reword = |text: String, (flag, property)| text.replace(flag, &format!("-D {property}"));
+        Error::new(
+            error.kind(),
+            IN_PLACE_OF_FLAGS.into_iter().fold(message, reword),
+        )
+    }
+
     fn gather_properties(&self) -> Result<BTreeMap<String, String>> {
-        let mut given = vec![(names::REDUCES.to_string(), "1".to_string())];
+        let defaults = [(names::REDUCES, "1"), (names::JOB_NAME, "streaming")];
+        let mut given = Vec::from(defaults.map(|(name, it)| (name.to_string(), it.to_string())));
         for path in &self.configurations {
             given.extend(conf::read(path)?);
         }
@@ -129,7 +161,11 @@ impl Request {
 
         let rename = |(name, value): (String, _)| (current_name(name.trim()).to_string(), value);
         let values: BTreeMap<_, _> = given.into_iter().map(rename).collect();
-        match UNSUPPORTED.iter().find(|name| values.contains_key(**name)) {
+        match UNSUPPORTED.iter().find(|name| {
+            Properties(&values)
+                .text(name)
+                .is_some_and(|it| it != "text")
+        }) {
             Some(name) => Err(Error::usage(format!(
                 "the property {name} is not supported, and the result would not be Hadoop's."
             ))),
