@@ -59,7 +59,7 @@ fn the_examples_agree(language: &str) {
     );
     place.write(
         "addresses",
-        "\u{FEFF}id name\r\n1 north side\r\n\r\n-2 東\r\n",
+        "\u{FEFF}id name\r1 north side\r\n\r\n-2 東\r\n",
     );
     let join = |job: &str| place.run(&format!("@{job} --input f --file addresses"));
     for job in ["map-join".to_string(), format!("map-join-{language}")] {

@@ -43,7 +43,8 @@ fn a_new_project_builds_and_runs_and_a_syntax_error_is_its_compilers_to_explain(
     ] {
         let name = format!("my-{language}");
         let line = format!(
-            "mrwasm new {name} --lang {language}; cd {name}; mrwasm build; \
+            "mrwasm new {name} --lang {language}; cd {name}; \
+             mrwasm build & mrwasm build; wait $!; \
              mrwasm run {name}.wasm --input input"
         );
         assert_eq!(installation.shell(&line).ok(), COUNTS);
@@ -81,4 +82,23 @@ fn a_python_job_can_be_unit_tested_outside_the_sandbox() {
         Installation::new().shell(&line).ok(),
         "[('a', 1), ('b', 1)]\n"
     );
+}
+
+#[test]
+fn a_javascript_mapper_that_returns_its_rows_is_told_to_emit_them() {
+    let installation = Installation::new();
+    let job = "import { map, text } from 'mrwasm';
+        const mappers = {
+          returns: (line) => [line],
+          *yields(line) { yield line; },
+          emits: (line, emit) => [line].map((it) => emit(it)),
+        };
+        export default map({ key: { line: text } }, (line, emit) => mappers[line](line, emit));";
+    installation.shell("mrwasm new j --lang js").ok();
+    fs::write(installation.0.path().join("j/job.js"), job).unwrap();
+    installation.shell("mrwasm build j").ok();
+    let run = |line| installation.shell(&format!("echo {line} | mrwasm run j/j.wasm --input -"));
+    run("returns").fails(&["pass each to emit"]);
+    run("yields").fails(&["pass each to emit"]);
+    assert_eq!(run("emits").ok(), "emits\n");
 }

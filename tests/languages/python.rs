@@ -64,7 +64,12 @@ fn it_has_what_it_imports_and_its_deps_and_nothing_else_also_when_packed() {
     }
     let expected = "é tool données .entry deps helper.py job.py other.py tools text.py\n";
     assert_eq!(place.run("p/job.py").ok(), expected);
-    place.mrwasm("build p/job.py --output packed.wasm").ok();
+    let built = place.mrwasm("build p/job.py --output packed.wasm");
+    assert!(
+        built
+            .stderr
+            .contains("packing deps, helper.py, job.py, other.py, tools\n")
+    );
     place
         .mrwasm("build p --output in")
         .is_refused(&["in exists"]);
@@ -158,9 +163,19 @@ fn a_wrong_value_is_shown_at_the_line_that_yields_it() {
             "expected a pair of key and value, not 'ab'",
         ),
         ("Pairs[str, int]", "'a', 1, 2", "expected a pair"),
+        ("Pairs[str, str]", "{'a': 1, 'b': 2}", "expected a pair"),
+        ("Pairs[str, None]", "'a', 1", "expected None"),
+        (
+            "Rows[Origin]",
+            "Swapped(1, 'a')",
+            "expected the fields ('file', 'offset')",
+        ),
+        ("Rows[str]", "open(__file__ + '.txt')", "with --file"),
     ] {
         let source = format!(
-            "from mrwasm import *\nclass Job(Step):\n  def mapper(self, line) -> {returns}:\n    \
+            "from mrwasm import *; from mrwasm.context import Origin; import collections; \
+             Swapped = collections.namedtuple('S', 'offset file')\n\
+             class Job(Step):\n  def mapper(self, line) -> {returns}:\n    \
              if line == 'b': yield {row}"
         );
         run(&source, "a\nb\nc").fails(&[
@@ -175,7 +190,7 @@ fn a_wrong_value_is_shown_at_the_line_that_yields_it() {
 #[test]
 fn mistakes_in_the_file_are_named_before_any_input_is_read() {
     let with = |more: &str| job("", "line") + more;
-    let cases: [(String, &[&str]); 11] = [
+    let cases: [(String, &[&str]); 17] = [
         (
             job("def f(:", "line"),
             &["File \"job.py\", line 2", "def f(:", "SyntaxError"],
@@ -195,13 +210,38 @@ fn mistakes_in_the_file_are_named_before_any_input_is_read() {
             with("").replace("[str]", "[list]"),
             &["list", "cannot be a key"],
         ),
-        (with("    fold = ['mean']"), &["sum, min, max or first"]),
+        (
+            with("    fold = ['mean']").replace("Rows[str]", "Pairs[str, int]"),
+            &["sum, min, max or first"],
+        ),
         (with("    columns = 'a', 'b'"), &["one name for each"]),
         (
             with("    def reduce(self, key, values): pass"),
             &["Call it reducer"],
         ),
         (with("    colums = 'a',"), &["Call it columns"]),
+        (with("    fold = 'sum'"), &["needs values"]),
+        (
+            with("    def steps(self): pass"),
+            &["steps = [First, Second]"],
+        ),
+        (with("    SORT_VALUES = True"), &["secondary_sort"]),
+        (
+            with("    def reducer_count(self): pass"),
+            &["no method called reducer"],
+        ),
+        (
+            with("    @reads('a')\n    @reads('b')\n    def both(self): pass"),
+            &["reads one name"],
+        ),
+        (
+            job(
+                "import collections; P = collections.namedtuple('P', 'a')",
+                "line",
+            )
+            .replace("[str]", "[P]"),
+            &["typing.NamedTuple"],
+        ),
     ];
     for (source, phrases) in cases {
         run(&source, "a").is_refused(phrases);
@@ -244,4 +284,130 @@ fn a_file_with_no_mapper_lends_its_roles() {
         .run(&format!("@wordcount {roles} --reducers 2 --output out"))
         .ok();
     assert_eq!(place.parts("out"), ["zoo\t2\n", "cat\t1\n"]);
+}
+
+#[test]
+fn build_finds_a_syntax_error_in_any_of_the_jobs_own_files() {
+    let place = Place::with_input("a");
+    place.write("p/job.py", job("def late(): import helper", "line"));
+    place.write("p/helper.py", "\nx = (");
+    for source in ["p", "p/job.py"] {
+        place
+            .mrwasm(&format!("build {source} --output job.wasm"))
+            .is_refused(&["File \"helper.py\", line 2", "SyntaxError"]);
+    }
+    assert!(!place.path("job.wasm").exists());
+}
+
+#[test]
+fn a_module_beside_the_job_comes_before_the_standard_librarys() {
+    let place = Place::with_input("a");
+    place.write("JOB.PY", job("import statistics", "statistics.X"));
+    place.write("statistics.py", "X = 'own'");
+    assert_eq!(place.run("JOB.PY").ok(), "own\n");
+    place.write("statistics.py", "import csv");
+    place.write("csv.py", "");
+    place.run("JOB.PY").is_refused(&["csv.py", "Rename it"]);
+}
+
+#[test]
+fn a_link_leads_out_of_the_folder_only_to_source() {
+    let place = Place::with_input("a");
+    place.write("shared/text.py", "X = 'shared'");
+    place.write("shared/secret", "X = 'secret'");
+    place.write("p/job.py", job("import helper", "helper.X"));
+    let run_with = |link: &str, target: &str| {
+        std::os::unix::fs::symlink(target, place.path(link)).unwrap();
+        let ended = place.run("p/job.py");
+        std::fs::remove_file(place.path(link)).unwrap();
+        ended
+    };
+    assert_eq!(
+        run_with("p/helper.py", "../shared/text.py").ok(),
+        "shared\n"
+    );
+    run_with("p/helper.py", "../shared/secret").is_refused(&["helper.py is a link"]);
+    run_with("p/deps", "../shared").is_refused(&["deps is a link"]);
+}
+
+#[test]
+fn annotations_and_parameters_are_read_as_python_users_write_them() {
+    let source = "
+from mrwasm import *
+from typing import NewType
+type Word = str
+Count = NewType('Count', int)
+class Job(Step):
+  def mapper(self, line: Word) -> Pairs[Word, Count]:
+    yield str(parameter('absent', default=None)), parameter('n', default=1) * 2
+  def reducer(self, key, values: OnlyForMypy[int]): yield key, sum(values)";
+    let place = Place::with_input("a");
+    place.write("job.py", source);
+    assert_eq!(place.run("job.py -D n=4").ok(), "None\t8\n");
+}
+
+#[test]
+fn the_key_none_makes_one_group_and_a_later_step_needs_no_mapper() {
+    let source = "
+from mrwasm import *
+class Count(Step):
+  def mapper(self, line) -> Pairs[str, int]: yield line, 1
+  def reducer(self, word, ones) -> Pairs[None, tuple[int, str]]: yield None, (sum(ones), word)
+class Top(Step):
+  def reducer(self, _, counts) -> Pairs[int, str]: yield max(counts)
+steps = [Count, Top]";
+    assert_eq!(run(source, "a\nb\nc\nb").ok(), "2\tb\n");
+    let asks_origin = source.replace("max(counts)", "origin()");
+    run(&asks_origin, "a").fails(&["only a mapper's record has an origin"]);
+}
+
+#[test]
+fn state_in_a_class_or_a_global_lasts_for_one_task() {
+    for (top, body, row) in [
+        ("", "seen = []", "self.seen.append(1) or len(self.seen)"),
+        ("seen = []", "", "seen.append(1) or len(seen)"),
+        (
+            "n = 0\ndef next():\n  global n; n += 1; return n",
+            "",
+            "next()",
+        ),
+    ] {
+        let place = Place::with_input("a\nb\n");
+        for copy in ["in2", "in3", "in4", "in5"] {
+            place.write(copy, "a\nb\n");
+        }
+        place.write("job.py", job(top, &format!("str({row})\n    {body}")));
+        let ended = place.run("job.py --input in in2 in3 in4 in5 --split-size 4");
+        assert_eq!(ended.ok(), "1\n2\n".repeat(5), "{row}");
+    }
+}
+
+#[test]
+fn rows_for_an_output_that_cannot_take_them_fail_the_job() {
+    let emits = job("", "self.side.emit(line) or line");
+    for more in [
+        "    side = Output(str)\n    def reducer(self, key, values): yield key",
+        "    def __init__(self): self.side = Output(str)",
+    ] {
+        let place = Place::with_input("a");
+        place.write("job.py", emits.clone() + more);
+        let ended = place.run("job.py --output out");
+        ended.fails(&["an Output must be", "\"job.py\", line 5"]);
+    }
+}
+
+#[test]
+fn many_or_large_rows_from_one_record_are_sent_in_pieces() {
+    let source = "
+from mrwasm import *
+class Job(Step):
+  side = Output(str)
+  def mapper(self, line) -> Rows[str]:
+    for _ in range(int(line)): self.side.emit('x' * 1000)
+    for _ in range(100): yield 'y' * 2**20";
+    let place = Place::with_input("300000");
+    place.write("job.py", source);
+    place.run("job.py --output out --guest-memory 400M").ok();
+    assert_eq!(place.parts("out/side").concat().len(), 300_000 * 1001);
+    assert_eq!(place.parts("out").concat().len(), 100 * ((1 << 20) + 1));
 }

@@ -38,7 +38,8 @@ static void *allocate(size_t bytes) {
     return memory;
 }
 
-static mr_str read_file(const char *path) {
+/// Whatever ends its lines, they end in \n here.
+static mr_str read_lines(const char *path) {
     FILE *file = fopen(path, "rb");
     long size = file && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
     char *data = size >= 0 && fseek(file, 0, SEEK_SET) == 0 ? allocate(size + 1) : NULL;
@@ -46,6 +47,11 @@ static mr_str read_file(const char *path) {
         mr_abort("cannot read %s: %s", path, strerror(errno));
     }
     fclose(file);
+    for (long i = 0; i < size; i++) {
+        if (data[i] == '\r') {
+            data[i] = '\n';
+        }
+    }
     return (mr_str){data, size};
 }
 
@@ -73,7 +79,7 @@ static void add_address(address_table *table, mr_str line, bool is_first_line) {
 
 /// The table's names are pieces of the file's text, which is therefore kept.
 static void *load_addresses(void) {
-    mr_str text = read_file("addresses");
+    mr_str text = read_lines("addresses");
     if (strncmp(text.data, "\xEF\xBB\xBF", 3) == 0) {
         text = (mr_str){text.data + 3, text.len - 3};
     }

@@ -35,7 +35,8 @@ func loadAddresses() (map[int]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := strings.Split(strings.TrimPrefix(string(data), "\uFEFF"), "\n")
+	text := strings.TrimPrefix(string(data), "\uFEFF")
+	lines := strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n")
 	addresses := make(map[int]string, len(lines))
 	for index, line := range lines {
 		idText, name, _ := strings.Cut(trim(line), " ")

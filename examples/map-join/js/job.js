@@ -23,7 +23,8 @@ export default map(
 
 function loadAddresses() {
   const addresses = new Map();
-  for (const [index, line] of readFileSync("addresses", "utf8").split("\n").entries()) {
+  const lines = readFileSync("addresses", "utf8").replaceAll("\r", "\n").split("\n");
+  for (const [index, line] of lines.entries()) {
     const [first, ...name] = line.trim().split(" ");
     const id = parseId(first, () => index === 0);
     if (addresses.has(id)) {

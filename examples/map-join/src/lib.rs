@@ -42,7 +42,8 @@ fn parse_id(id: &str, is_first_line: impl Fn() -> bool) -> Result<Option<i64>> {
 fn load_addresses() -> Result<Addresses> {
     let text = fs::read_to_string("addresses")?;
     let mut rows = Vec::new();
-    for (index, line) in text.trim_start_matches('\u{FEFF}').lines().enumerate() {
+    let lines = text.trim_start_matches('\u{FEFF}').lines();
+    for (index, line) in lines.flat_map(|line| line.split('\r')).enumerate() {
         let (id, name) = line.trim_ascii().split_once(' ').unwrap_or((line, ""));
         rows.extend(parse_id(id, || index == 0)?.map(|id| (id, name)));
     }

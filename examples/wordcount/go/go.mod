@@ -1,4 +1,4 @@
-module wordcount
+module job/wordcount
 
 go 1.26
 

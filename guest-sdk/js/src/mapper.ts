@@ -3,7 +3,7 @@
 import { nextRecords, recordsOrigin } from "mrwasm:job/input@0.1.0";
 import type { Emitter } from "./emitter.ts";
 import { readRows } from "./readers.ts";
-import { type AnyEmit, Role, refusePromise } from "./role.ts";
+import { type AnyEmit, Role, refuseLostRows } from "./role.ts";
 
 type Each = (record: unknown, emit: AnyEmit) => unknown;
 
@@ -33,7 +33,7 @@ export class Mapper extends Role<Each> {
         try {
           const result = each(records[position], emit);
           if (result !== undefined) {
-            refusePromise(result);
+            refuseLostRows(result);
           }
         } catch (thrown) {
           emitter.reject(position, thrown);

@@ -5,7 +5,7 @@ import type { Column } from "./columns.ts";
 import type { Emitter, Layout } from "./emitter.ts";
 import type { Hooks } from "./hooks.ts";
 import { readRows } from "./readers.ts";
-import { type AnyEmit, Role, refusePromise } from "./role.ts";
+import { type AnyEmit, Role, refuseLostRows } from "./role.ts";
 
 /**
  * The values of one key: sorted by the rest of the key after `groupBy`, and otherwise in input
@@ -38,7 +38,7 @@ export class Reducer extends Role<Each> {
       try {
         const result = each(groups.key, spanning ?? groups.values, emit);
         if (result !== undefined) {
-          refusePromise(result);
+          refuseLostRows(result);
         }
         spanning?.skipRest();
       } catch (thrown) {

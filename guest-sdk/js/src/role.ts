@@ -55,16 +55,21 @@ export abstract class Role<Each = unknown> {
     this.#stages ??= this.#hooks.start();
     this.#emitter ??= new Emitter(this.layout);
     this.readAll(this.#stages.each, this.#emitter);
-    refusePromise(this.#stages.finish?.(this.#emitter.emit));
+    refuseLostRows(this.#stages.finish?.(this.#emitter.emit));
     this.#emitter.flush();
   }
 
   protected abstract readAll(each: Each, emitter: Emitter): void;
 }
 
-/** Nothing waits for a promise, so the rows that it went on to emit would be lost. */
-export function refusePromise(result: unknown): void {
+/** Nothing waits for a promise, or reads what a function returns or yields. */
+export function refuseLostRows(result: unknown): void {
   if (result instanceof Promise) {
     throw new TypeError("it returned a promise, but a job must be synchronous");
+  }
+  const isGenerator = /Generator]$/.test(Object.prototype.toString.call(result));
+  // `words.map((word) => emit(word, 1))` gives an array too, of nothing.
+  if (isGenerator || (Array.isArray(result) && result.some((row) => row !== undefined))) {
+    throw new TypeError("it returned or yielded its rows, but must pass each to emit");
   }
 }

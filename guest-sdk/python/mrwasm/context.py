@@ -3,11 +3,12 @@
 import operator
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 T = TypeVar("T", str, int, float, bool)
 
 _FLAGS = {"true": True, "false": False}
+_REQUIRED: Any = object()
 
 
 class Origin(NamedTuple):
@@ -21,6 +22,7 @@ class Host:
     def __init__(self) -> None:
         self.parameter: Callable[[str], str | None] = lambda _: None
         self.origin: Callable[[], Origin] = lambda: Origin("", 0)
+        self.emit: Callable[[Any, Any], None] = lambda output, row: output.rows.append(row)
         self.counters: Counter[str] = Counter()
 
 
@@ -30,14 +32,22 @@ host = Host()
 @overload
 def parameter(name: str) -> str: ...
 @overload
-def parameter(name: str, kind: type[T], default: T | None = None) -> T: ...
-def parameter(name: str, kind: type = str, default: object = None) -> object:
-    """The value of `-D name=value`, as a `str`, `int`, `float` or `bool`."""
+def parameter(name: str, *, default: T) -> T: ...
+@overload
+def parameter(name: str, *, default: None) -> str | None: ...
+@overload
+def parameter(name: str, kind: type[T], default: T = ...) -> T: ...
+@overload
+def parameter(name: str, kind: type[T], default: None) -> T | None: ...
+def parameter(name: str, kind: type | None = None, default: object = _REQUIRED) -> object:
+    """The value of `-D name=value`, as a `str`, `int`, `float` or `bool`, like the default."""
+    if kind is None:
+        kind = type(default) if isinstance(default, int | float) else str
     if not isinstance(kind, type):
         raise TypeError(f"expected a type and then a default, as in parameter({name!r}, int, 10)")
     text = host.parameter(name)
     if text is None:
-        if default is None:
+        if default is _REQUIRED:
             raise LookupError(f"the parameter {name} is missing. Pass it as -D {name}=VALUE.")
         return default
     try:

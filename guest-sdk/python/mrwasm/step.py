@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+from .context import host
+
 Row = TypeVar("Row")
 Method = TypeVar("Method", bound=Callable[..., object])
 
@@ -38,6 +40,8 @@ def reads(name: str) -> Callable[[Method], Method]:
     """Makes a method the mapper of the inputs that are given as `--input PATH#name`."""
 
     def mark(method: Method) -> Method:
+        if hasattr(method, "input"):
+            raise TypeError("a method reads one name. Give that name to all of its inputs.")
         vars(method)["input"] = name
         return method
 
@@ -56,7 +60,7 @@ class Output(Generic[Row]):
     def __init__(self, row: type[Row] | Any) -> None:
         self.row = row
         self.rows: list[Row] = []
-        """Those not yet sent to the host; in a unit test, all."""
+        """In a unit test, what was emitted."""
 
     def emit(self, row: Row) -> None:
-        self.rows.append(row)
+        host.emit(self, row)

@@ -3,8 +3,9 @@
 import linecache
 import sys
 from pathlib import PurePath
-from traceback import StackSummary, TracebackException
+from traceback import StackSummary, TracebackException, walk_stack
 from types import FrameType
+from typing import NoReturn
 
 import mrwasm
 
@@ -18,12 +19,32 @@ class Mistake(Exception):
     """A job is put together wrongly. No traceback would help."""
 
 
+class TaskFailure(BaseException):
+    """Already in words. Unlike an `Exception`, it cannot be put down to one record."""
+
+
+def refuse_output(_output: object, _row: object) -> NoReturn:
+    """Not an `Exception`, which a job that skips bad records would lose the rows to."""
+    why = (
+        "an Output must be an attribute of the class, and only the last step's reducer can emit "
+        "to it, or the mappers of a step that has no shuffle"
+    )
+    raise TaskFailure(explain(RuntimeError(why), first_frame_of_job()))
+
+
+def first_frame_of_job() -> FrameType | None:
+    frames = (frame for frame, _ in walk_stack(None))
+    return next((it for it in frames if it.f_code.co_filename.startswith(SOURCES)), None)
+
+
 def explain(error: BaseException, frame: FrameType | None = None) -> str:
     """`frame` is where the job was, for an error that was found outside it."""
-    if isinstance(error, Mistake):
+    if isinstance(error, Mistake | TaskFailure):
         return str(error)
     if isinstance(error, ModuleNotFoundError) and error.name:
         error.add_note(advice_on_module(error.name.partition(".")[0]))
+    if isinstance(error, FileNotFoundError) and str(error.filename).startswith(SOURCES):
+        error.add_note("Pass a file beside the job with --file, and open it by its name alone.")
     report = TracebackException.from_exception(error)
     if frame:
         report.stack = StackSummary.extract([(frame, frame.f_lineno)])
@@ -38,8 +59,8 @@ def advice_on_module(package: str) -> str:
     if package in sys.stdlib_module_names:
         return "That part of the standard library is not available in WebAssembly."
     return (
-        "A job can import the standard library, the files beside it, and pure-Python packages "
-        "from its deps folder: pip install --target deps PACKAGE"
+        "A job can import the standard library, the files beside it that an import statement "
+        "names, and pure-Python packages from its deps folder: pip install --target deps PACKAGE"
     )
 
 
@@ -58,9 +79,11 @@ def in_64_bits(number: int, what: str) -> int:
     return number
 
 
-def read_source(filename: str, module_globals: dict[str, object] | None = None) -> list[str]:
-    """Only the job's own is there, and looking for others would pass for a missing side file."""
-    return read_any_source(filename, module_globals) if filename.startswith(SOURCES) else []
+def read_only_job_sources() -> None:
+    """For tracebacks. Looking for other source would pass for a missing side file."""
+    read = linecache.updatecache
 
+    def read_if_own(filename: str, module_globals: dict[str, object] | None = None) -> list[str]:
+        return read(filename, module_globals) if filename.startswith(SOURCES) else []
 
-read_any_source, linecache.updatecache = linecache.updatecache, read_source
+    linecache.updatecache = read_if_own

@@ -16,7 +16,10 @@ from . import errors, stdlib, tasks
 from .loader import load_steps
 
 stdlib.keep()
+errors.read_only_job_sources()
 host.parameter = context.parameter
+host.origin = tasks.refuse_origin
+host.emit = errors.refuse_output
 gc.collect()
 gc.freeze()
 
@@ -50,8 +53,8 @@ class Mapper(exports.Mapper):
 class Reducer(exports.Reducer):
     def run(self, step: int, pass_: Pass) -> None:
         with call_from_host():
-            roles = load_steps()[step]
-            role = roles.combiner if pass_ == Pass.COMBINE else roles.reducer
+            loaded = load_steps()[step]
+            role = loaded.combiner if pass_ == Pass.COMBINE else loaded.reducer
             assert role, "it was described"
             tasks.reduce_groups(role)
 

@@ -4,14 +4,17 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 from importlib.abc import MetaPathFinder
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 
-from mrwasm import Step
+from mrwasm import Rows, Step
+from mrwasm.context import host
 
 from .errors import SOURCES, Mistake
-from .roles import Roles
+from .roles import LoadedStep
+from .stdlib import library
 
 
 class NativeCodeFinder(MetaPathFinder):
@@ -27,12 +30,28 @@ class NativeCodeFinder(MetaPathFinder):
                 raise ModuleNotFoundError(why)
 
 
+class Unread(Step):
+    """Stands for a job of which only the syntax was checked."""
+
+    def mapper(self, line: str) -> Rows[str]:
+        yield line
+
+
 @cache
-def load_steps() -> list[Roles]:
-    steps: list[Roles] = []
+def load_steps() -> list[LoadedStep]:
+    if host.parameter("mrwasm.check") == "syntax":
+        compile_own_files()
+        return [LoadedStep(Unread, None)]
+    steps: list[LoadedStep] = []
     for step in find_steps(run_job_file()):
-        steps.append(Roles(step, steps[-1].result if steps else None))
+        steps.append(LoadedStep(step, steps[-1].result if steps else None))
     return steps
+
+
+def compile_own_files() -> None:
+    for path in sorted(Path(SOURCES).rglob("*.py")):
+        if not path.is_relative_to(f"{SOURCES}/deps"):
+            compile(path.read_bytes(), path, "exec", dont_inherit=True)
 
 
 def run_job_file() -> ModuleType:
@@ -41,11 +60,22 @@ def run_job_file() -> ModuleType:
     sys.path_importer_cache.clear()
     sys.meta_path.append(NativeCodeFinder())
     entry = Path(SOURCES, Path(SOURCES, ".entry").read_text())
-    spec = spec_from_file_location("__job__", entry)
-    assert spec and spec.loader, "its name ends in .py"
+    prefer_own_modules(entry)
+    loader = SourceFileLoader("__job__", str(entry))
+    spec = spec_from_loader(loader.name, loader)
+    assert spec, "it has a loader"
     module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
+    loader.exec_module(module)
     return module
+
+
+def prefer_own_modules(entry: Path) -> None:
+    """As in any Python, they come before the standard library's."""
+    for path in Path(SOURCES).iterdir():
+        if path != entry and (path.suffix == ".py" or (path / "__init__.py").exists()):
+            if path.stem in sys.modules and path.stem != "mrwasm":
+                raise Mistake(f"{path.name} has the name of a standard module. Rename it.")
+            library.forget(path.stem)
 
 
 def find_steps(module: ModuleType) -> Sequence[type[Step]]:

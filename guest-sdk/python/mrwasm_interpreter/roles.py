@@ -1,22 +1,20 @@
 """Reads a subclass of `Step`, and describes it to the host."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any
 
 from wit_world.imports import plan
 
 from mrwasm import Output, Step
 
+from .checks import has_shared_state, members, refuse_unused_members
 from .errors import Mistake
-from .shapes import Shape, Tuple, fields_of, number_namesakes, shape_of
+from .shapes import Leaf, Shape, Tuple, fields_of, number_namesakes, shape_of
 from .signatures import Method, Result, groups_taken, needs_annotation, records_taken, result_of
 
-ROLES = ["mapper", "combiner", "partitioner", "reducer"]
-VERBS = {"map": "mapper", "combine": "combiner", "partition": "partitioner", "reduce": "reducer"}
-HOOKS = [f"{role}_{hook}" for role in ROLES for hook in ("init", "final")]
-SETTINGS = ["columns", "fold", "sort", "secondary_sort"]
+AFTER_MAPPER = ["reducer", "combiner", "partitioner"]
 
 
 @dataclass
@@ -30,13 +28,17 @@ class Role:
     # Kept from task to task, if the role is independent.
     instance: Step | None = None
 
+    def __post_init__(self) -> None:
+        own_init = self.step.__init__ if self.step.__init__ is not object.__init__ else None
+        inits = [it for it in [own_init, self.hook("init")] if it]
+        if inits:
+            keeps_state = not all(hasattr(it, "is_read_only") for it in inits)
+        else:
+            keeps_state = has_shared_state(self.step)
+        self.is_independent = not keeps_state and not self.hook("final")
+
     def hook(self, which: str) -> Method | None:
         return getattr(self.step, f"{self.name}_{which}", None)
-
-    def is_independent(self) -> bool:
-        own_init = self.step.__init__ if self.step.__init__ is not object.__init__ else None
-        inits = filter(None, [own_init, self.hook("init")])
-        return not self.hook("final") and all(hasattr(it, "is_read_only") for it in inits)
 
     def describe(self) -> plan.Role:
         outputs = self.outputs.items()
@@ -44,16 +46,24 @@ class Role:
             takes=fields_of(*self.takes),
             emits=fields_of(self.result.row),
             named_outputs=[plan.NamedOutput(name, fields_of(it)) for name, (_, it) in outputs],
-            independent=self.is_independent(),
+            independent=self.is_independent,
             wants_strings=True,
         )
 
 
-class Roles:
+class LoadedStep:
     def __init__(self, step: type[Step], before: Result | None) -> None:
-        check_spelling(step)
         self.step = step
         self.mappers = [self.new_mapper(it, before) for it in find_mappers(step)]
+        later_roles = {name for name in AFTER_MAPPER if getattr(step, name, None)}
+        refuse_unused_members(step, later_roles | {it.name for it in self.mappers})
+        self.is_shuffled = bool(later_roles or step.fold or step.sort or step.secondary_sort)
+        if before and self.is_shuffled and not self.mappers:
+            self.mappers = [Role(step, "mapper", pass_on, before.parts, deepcopy(before))]
+        for mapper in self.mappers:
+            if self.is_shuffled and not mapper.result.key.leaves():
+                # The key `None` makes one group, and the host needs a column to group on.
+                mapper.result.key = Leaf("key", bool, is_nullable=True)
         self.mapped = self.find_mapped()
         self.group, values = self.split_groups()
         whole = [self.mapped.key, self.mapped.value or Tuple([])]
@@ -82,7 +92,7 @@ class Roles:
             return self.mappers[0].result
         if self.mappers:
             return merge([mapper.result for mapper in self.mappers])
-        for name in ["reducer", "combiner", "partitioner"]:
+        for name in AFTER_MAPPER:
             if method := getattr(self.step, name, None):
                 return self.lent_rows(groups_taken(method), name)
         raise Mistake(f"{self.step.__name__} has no method called mapper.")
@@ -105,15 +115,13 @@ class Roles:
 
     def describe(self) -> plan.Step:
         step, partitioner = self.step, self.partitioner
-        has_role = self.combiner or partitioner or self.reducer
-        is_shuffled = has_role or step.fold or step.sort or step.secondary_sort
         return plan.Step(
             name=str(step.name),
             mappers=[
                 plan.MapperRole(getattr(it.method, "input", None), it.describe())
                 for it in self.mappers
             ],
-            shuffle=self.describe_shuffle() if is_shuffled else None,
+            shuffle=self.describe_shuffle() if self.is_shuffled else None,
             combiner=self.combiner.describe() if self.combiner else None,
             reducer=self.reducer.describe() if self.reducer else None,
             partitioner=plan.PartitionerRole(fields_of(self.group), True) if partitioner else None,
@@ -128,6 +136,8 @@ class Roles:
         if not fold:
             return None
         columns = self.mapped.value.leaves() if self.mapped.value else []
+        if not columns and fold != "first":
+            raise Mistake(f"fold = {fold!r} needs values, as from `-> Pairs[str, int]`.")
         names = [fold] * len(columns) if isinstance(fold, str) else fold
         try:
             return [plan.Fold[str(name).upper()] for name in names]
@@ -144,9 +154,9 @@ def merge(results: list[Result]) -> Result:
     return merged
 
 
-def members(step: type[Step]) -> dict[str, Any]:
-    """With those of its bases, in the order in which they were written."""
-    return {name: it for base in reversed(step.__mro__) for name, it in vars(base).items()}
+def pass_on(_step: Step, *parts: Any) -> Iterator[Any]:
+    """The mapper of a later step that has none."""
+    yield parts if len(parts) == 2 else parts[0]
 
 
 def find_mappers(step: type[Step]) -> list[Method]:
@@ -167,16 +177,3 @@ def name_columns(result: Result, step: type[Step]) -> None:
         raise Mistake(f"{step.__name__}.columns needs one name for each of {found}.")
     for leaf, name in zip(leaves, names, strict=False):
         leaf.name = str(name)
-
-
-def check_spelling(step: type[Step]) -> None:
-    """A misspelt reducer would otherwise leave a job that runs, and gives another result."""
-    known, present = ROLES + HOOKS + SETTINGS, members(step)
-    unused = [it for it in known if present.get(it) is getattr(Step, it, None)]
-    for name in present.keys() - known - vars(Step).keys():
-        close = [VERBS[name]] if name in VERBS else get_close_matches(name, known, 1, 0.85)
-        if close and close[0] in unused and not hasattr(present[name], "input"):
-            raise Mistake(
-                f"{step.__name__} has {name}, which mrwasm does not use. Call it {close[0]} or, "
-                "if it is your own, something less alike."
-            )

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from itertools import chain, repeat, starmap
 from operator import itemgetter
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    NewType,
+    TypeAliasType,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from wit_world.imports import types
 from wit_world.imports.types import Kind
@@ -100,14 +109,25 @@ class Tuple:
 
     def write(self, values: list[Any]) -> list[types.Column]:
         if not self.parts:
+            if wrong_values := [it for it in values if it is not None]:
+                raise TypeError(f"expected None, as annotated, not {reprlib.repr(wrong_values[0])}")
             return []
         width = len(self.parts)
         if not has_only_tuples(values, width):
             wrong = next(it for it in values if not has_only_tuples([it], width))
             names = ", ".join(leaf.name for leaf in self.leaves())
             raise TypeError(f"expected a tuple of {width} for ({names}), not {reprlib.repr(wrong)}")
+        if self.named_type:
+            self.refuse_other_fields(set(map(type, values)))
         parts = enumerate(self.parts)
         return list(chain(*(it.write(list(map(itemgetter(at), values))) for at, it in parts)))
+
+    def refuse_other_fields(self, found: set[type]) -> None:
+        """Another named tuple's values would land under the wrong names."""
+        wanted = getattr(self.named_type, "_fields", None)
+        for other in found:
+            if (fields := getattr(other, "_fields", wanted)) != wanted:
+                raise TypeError(f"expected the fields {wanted}, not {other.__name__}'s {fields}")
 
 
 Shape = Leaf | Tuple
@@ -134,8 +154,15 @@ def has_only_tuples(values: list[Any], width: int) -> bool:
         return False
 
 
+def unaliased(annotation: Any) -> Any:
+    if isinstance(annotation, TypeAliasType):
+        return unaliased(annotation.__value__)
+    return unaliased(annotation.__supertype__) if isinstance(annotation, NewType) else annotation
+
+
 def shape_of(annotation: Any, name: str) -> Shape:
     """Its columns are called `name`, unless they are a named tuple's fields."""
+    annotation = unaliased(annotation)
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         shape = shape_of(arguments[0], name)
@@ -151,6 +178,8 @@ def shape_of(annotation: Any, name: str) -> Shape:
         return Tuple([shape_of(part, name) for part in arguments])
     if isinstance(annotation, type) and hasattr(annotation, "_fields"):
         fields = get_type_hints(annotation, include_extras=True)
+        if tuple(fields) != annotation._fields:
+            raise Mistake(f"{annotation.__name__} needs types. Make it a typing.NamedTuple.")
         return Tuple([shape_of(part, field) for field, part in fields.items()], annotation)
     if annotation in (None, NoneType):
         return Tuple([])

@@ -1,6 +1,7 @@
 """Reads what a method takes and yields from its annotations."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -8,7 +9,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from mrwasm.annotations import KEYS_ONLY
 
 from .errors import Mistake
-from .shapes import Shape, Tuple, number_namesakes, shape_of
+from .shapes import Shape, Tuple, number_namesakes, shape_of, unaliased
 
 Method = Callable[..., Any]
 
@@ -29,9 +30,15 @@ class Result:
         return Tuple(self.parts) if self.value else self.key
 
 
+def hints_of(method: Method) -> dict[str, Any]:
+    """One that is not needed can name what is imported only for a type checker."""
+    hints = get_type_hints(method, include_extras=True, format=Format.FORWARDREF)
+    return {name: unaliased(it) for name, it in hints.items()}
+
+
 def result_of(method: Method) -> Result | None:
     """`None` if it has no return annotation."""
-    annotation = get_type_hints(method, include_extras=True).get("return")
+    annotation = hints_of(method).get("return")
     if annotation is None:
         return None
     has_keys_only = get_origin(annotation) is Annotated and KEYS_ONLY in get_args(annotation)
@@ -46,9 +53,11 @@ def result_of(method: Method) -> Result | None:
 
 
 def item_of(annotation: Any, method: Method) -> Any:
-    if get_origin(annotation) not in (Iterator, Iterable, Generator, list):
+    if get_origin(annotation) not in (Iterator, Iterable, Generator, list) or not get_args(
+        annotation
+    ):
         raise needs_annotation(method)
-    return get_args(annotation)[0]
+    return unaliased(get_args(annotation)[0])
 
 
 def needs_annotation(method: Method) -> Mistake:
@@ -60,8 +69,9 @@ def needs_annotation(method: Method) -> Mistake:
 
 def arguments_of(method: Method) -> list[Any]:
     """The annotation of each argument after `self`, or `None`."""
-    hints = get_type_hints(method, include_extras=True)
-    return [hints.get(name) for name in list(inspect.signature(method).parameters)[1:]]
+    hints = hints_of(method)
+    parameters = inspect.signature(method, annotation_format=Format.FORWARDREF).parameters
+    return [hints.get(name) for name in list(parameters)[1:]]
 
 
 def records_taken(method: Method, before: Result | None) -> list[Shape]:
@@ -73,7 +83,10 @@ def records_taken(method: Method, before: Result | None) -> list[Shape]:
         return [shape_of(annotation, name) for annotation in annotations]
     if len(annotations) != len(given):
         wanted = "key, value" if len(given) == 2 else "row" if before else "line"
-        raise Mistake(f"{method.__qualname__} must take (self, {wanted}).")
+        raise Mistake(
+            f"{method.__qualname__} must take (self, {wanted}), or give the type of each column "
+            "that it takes from another job."
+        )
     return given
 
 

@@ -1,4 +1,4 @@
-"""Keeps the standard library in the interpreter's memory, since its files are gone after the build."""
+"""Keeps the standard library in the interpreter's memory: its files are gone after the build."""
 
 import importlib
 import json
@@ -32,6 +32,11 @@ class Library(MetaPathFinder, InspectLoader):
         code = compile(path.read_bytes(), path, "exec", dont_inherit=True)
         self.packed[name] = zlib.compress(marshal.dumps(code))
 
+    def forget(self, package: str) -> None:
+        if package in self.packed:
+            kept = (name for name in self.packed if name.partition(".")[0] != package)
+            self.packed = {name: self.packed[name] for name in kept}
+
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -49,8 +54,11 @@ class Library(MetaPathFinder, InspectLoader):
         return None
 
 
+library = Library(Path(json.__file__).parents[1])
+
+
 def keep() -> None:
     for name in COMMON:
         importlib.import_module(name)
     # Before the finder of files, which would look in folders that no longer exist.
-    sys.meta_path.insert(-1, Library(Path(json.__file__).parents[1]))
+    sys.meta_path.insert(-1, library)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from types import MethodType
-from typing import Any
+from typing import Any, NoReturn
 
 from wit_world.imports import input as host_input
 from wit_world.imports import types
@@ -14,13 +14,13 @@ from wit_world.imports import types
 from mrwasm import Step
 from mrwasm.context import Origin, host
 
-from .errors import explain
-from .outbox import Outbox, Rows
+from .errors import explain, refuse_output
+from .outbox import Outbox, Yielding
 from .roles import Role
 from .shapes import Shape, Tuple
 from .signatures import Method
 
-Generate = Callable[..., Rows]
+Generate = Callable[..., Yielding]
 
 
 class Place:
@@ -36,6 +36,10 @@ class Place:
         return Origin(self.of_batch.file, self.of_batch.offsets[self.position])
 
 
+def refuse_origin() -> NoReturn:
+    raise RuntimeError("only a mapper's record has an origin")
+
+
 def map_records(role: Role) -> None:
     arguments = Tuple(role.takes)
     with running(role) as (mapper, outbox):
@@ -49,6 +53,7 @@ def map_records(role: Role) -> None:
                     outbox.take(mapper(*record))
                 except Exception as error:
                     host_input.reject(place.position, explain(error))
+            host.origin = refuse_origin
             outbox.send()
 
 
@@ -121,12 +126,16 @@ def read(shape: Shape, batch: list[types.Column]) -> Sequence[Any]:
 @contextmanager
 def running(role: Role) -> Iterator[tuple[Generate, Outbox]]:
     """Runs the hooks around a task."""
-    step, outbox = instance_for(role), Outbox(role)
+    outbox = Outbox(role)
+    host.emit = outbox.emit_to
+    step = instance_for(role)
+    outbox.send()
     yield as_generator(role.method, step), outbox
     if final := role.hook("final"):
         outbox.checks_each_row = True
         outbox.take(as_generator(final, step)())
     outbox.send()
+    host.emit = refuse_output
 
 
 def instance_for(role: Role) -> Step:
@@ -135,7 +144,7 @@ def instance_for(role: Role) -> Step:
         if inspect.isgeneratorfunction(init):
             raise TypeError(f"{init.__qualname__} cannot yield; {role.name}_final can")
         init(step)
-    if not role.instance and role.is_independent():
+    if not role.instance and role.is_independent:
         step.__class__ = type(role.step.__name__, (role.step,), {"__setattr__": refuse_state})
         role.instance = step
     return step

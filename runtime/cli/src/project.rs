@@ -1,11 +1,14 @@
 //! `mrwasm new` and `mrwasm build`.
 
-use mrwasm_engine::Home;
-use mrwasm_model::Result;
-use mrwasm_toolchain::Language;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use mrwasm_engine::{Engine, Home};
+use mrwasm_model::{JobSpec, Result};
+use mrwasm_toolchain::{Language, Workshop};
 
 use crate::arguments::{Build, New};
-use crate::terminal::say;
+use crate::terminal::{Terminal, say};
 
 pub(crate) fn new(flags: &New) -> Result<()> {
     mrwasm_toolchain::create(&flags.folder, flags.language())?;
@@ -22,8 +25,22 @@ pub(crate) fn new(flags: &New) -> Result<()> {
 }
 
 pub(crate) fn build(flags: &Build) -> Result<()> {
+    if let Some(script) = Workshop::script_of(&flags.source) {
+        check_syntax(script)?;
+    }
     let workshop = Home::from_environment().workshop(&say);
     let component = workshop.build(&flags.source, flags.output.as_deref())?;
     say(&format!("built {}", component.display()));
+    Ok(())
+}
+
+/// No compiler will see a script, so its interpreter is asked to read it without running it.
+fn check_syntax(script: PathBuf) -> Result<()> {
+    let spec = JobSpec {
+        job: script,
+        parameters: [("mrwasm.check".into(), "syntax".into())].into(),
+        ..JobSpec::default()
+    };
+    Engine::new()?.inspect(&spec, Arc::new(Terminal::new(true)))?;
     Ok(())
 }

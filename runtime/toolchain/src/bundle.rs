@@ -51,6 +51,15 @@ impl Bundle {
         .append_to_component(component);
     }
 
+    /// The files and folders at its top.
+    pub(crate) fn outline(&self) -> String {
+        let tops = self.0.0.keys().filter_map(|path| path.iter().next());
+        let mut names: Vec<_> = tops.map(|it| it.to_string_lossy()).collect();
+        names.dedup();
+        names.retain(|it| !it.starts_with('.'));
+        names.join(", ")
+    }
+
     pub fn write(&self, folder: &Path) -> Result<()> {
         self.0.write(folder)
     }

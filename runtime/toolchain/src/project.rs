@@ -1,6 +1,6 @@
 //! `mrwasm new` and `mrwasm build`.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -59,7 +59,7 @@ fn write_sdk(project: &Path, language: Language) -> Result<()> {
 pub struct Workshop<'a> {
     /// Where tools that are installed once are kept, or why there is no such place.
     pub tools: Result<PathBuf>,
-    /// Is told of anything slow that happens only once.
+    /// Is told of anything slow that happens only once, and of the files that are packed.
     pub notify: &'a dyn Fn(&str),
 }
 
@@ -74,6 +74,10 @@ impl Workshop<'_> {
             (self.pack(&full)?, source.with_extension("wasm"))
         } else {
             let language = Language::of_project(source)?;
+            // Two builds would work in the same files.
+            let locking = || format!("lock {}", source.display());
+            let lock = File::open(&full).cannot(locking)?;
+            lock.lock().cannot(locking)?;
             write_sdk(&full, language)?;
             let name = full.file_name().unwrap_or("job".as_ref());
             let usual = source.join(name).with_added_extension("wasm");
@@ -89,7 +93,14 @@ impl Workshop<'_> {
 
     /// Whether `path` is source that runs without a build.
     pub fn can_run(path: &Path) -> bool {
-        path.extension() == Some("py".as_ref()) && !path.is_dir()
+        python::has_suffix(path, "py") && !path.is_dir()
+    }
+
+    /// The file of a job that is not compiled, given that file or its project.
+    pub fn script_of(source: &Path) -> Option<PathBuf> {
+        let in_project = source.join(python::JOB_FILE);
+        let mut paths = [source.to_path_buf(), in_project].into_iter();
+        paths.find(|it| it.exists() && Self::can_run(it))
     }
 
     /// For a file that [can run](Self::can_run): its interpreter's path, and what that reads.
@@ -100,6 +111,7 @@ impl Workshop<'_> {
 
     pub(crate) fn pack(&self, source: &Path) -> Result<Vec<u8>> {
         let (interpreter, bundle) = self.prepare(source)?;
+        (self.notify)(&format!("packing {}", bundle.outline()));
         let mut component = read_made(&interpreter)?;
         bundle.attach_to(&mut component);
         Ok(component)

@@ -24,7 +24,7 @@ pub enum Language {
 
 /// The files that tell a project's language, first the likeliest to be the job's own.
 const MARKERS: [(&str, Language); 8] = [
-    ("job.py", Language::Python),
+    (python::JOB_FILE, Language::Python),
     ("job.js", Language::JavaScript),
     ("job.ts", Language::JavaScript),
     ("job.c", Language::C),
@@ -101,7 +101,7 @@ impl Language {
     pub(crate) fn build(self, project: &Path, workshop: &Workshop<'_>) -> Result<Vec<u8>> {
         match self {
             Language::Rust => rust::build(project),
-            Language::Python => workshop.pack(&project.join("job.py")),
+            Language::Python => workshop.pack(&project.join(python::JOB_FILE)),
             Language::JavaScript => javascript::build(project, workshop),
             Language::C => c::build(project),
             Language::Go => go::build(project),

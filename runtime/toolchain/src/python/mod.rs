@@ -4,4 +4,7 @@ mod interpreter;
 mod sources;
 
 pub(crate) use interpreter::{interpreter, sdk};
-pub(crate) use sources::gather;
+pub(crate) use sources::{gather, has_suffix};
+
+/// In a project.
+pub(crate) const JOB_FILE: &str = "job.py";

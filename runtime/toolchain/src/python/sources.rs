@@ -6,8 +6,10 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use mrwasm_model::{Error, ErrorKind, IoContext, MIB, Result, Size};
+use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Bundle;
@@ -54,10 +56,18 @@ impl Gathering<'_> {
                 self.add_module(&module)?;
             }
         }
-        match self.folder.join(DEPENDENCIES).is_dir() {
+        let dependencies = self.folder.join(DEPENDENCIES);
+        match dependencies.is_dir() {
+            true if self.leads_outside(&dependencies) => Err(bad_link(&dependencies)),
             true => self.add_folder(DEPENDENCIES, true),
             false => Ok(()),
         }
+    }
+
+    fn leads_outside(&self, path: &Path) -> bool {
+        !path
+            .canonicalize()
+            .is_ok_and(|it| it.starts_with(self.folder))
     }
 
     fn add_module(&mut self, name: &str) -> Result<()> {
@@ -65,9 +75,10 @@ impl Gathering<'_> {
         if self.folder.join(&file).is_file() {
             self.add_file(&file)?;
         }
+        // Any folder can be imported, but only one that says it is a package has its data.
+        let has_data = folder.join("__init__.py").is_file() && !self.leads_outside(&folder);
         match folder.is_dir() {
-            // Any folder can be imported, but only one that says it is a package has its data.
-            true => self.add_folder(name, folder.join("__init__.py").is_file()),
+            true => self.add_folder(name, has_data),
             false => Ok(()),
         }
     }
@@ -84,7 +95,6 @@ impl Gathering<'_> {
                 .path()
                 .strip_prefix(self.folder)
                 .expect("it is inside");
-            // A link is followed only to source, so that a package cannot point at secrets.
             let is_data = with_data && entry.file_type().is_file();
             if is_data || has_suffix(path, "py") && entry.path().is_file() {
                 self.add_file(path)?;
@@ -101,6 +111,10 @@ impl Gathering<'_> {
         }
         let path = self.folder.join(name);
         let reading = || format!("read {}", path.display());
+        let target = path.canonicalize().cannot(reading)?;
+        if !target.starts_with(self.folder) && !has_suffix(&target, "py") {
+            return Err(bad_link(&path));
+        }
         self.bytes += path.metadata().cannot(reading)?.len();
         if self.bytes > MAX_SIZE.0 as u64 {
             return Err(Error::usage(format!(
@@ -119,17 +133,37 @@ impl Gathering<'_> {
     }
 }
 
-fn has_suffix(path: &Path, suffix: &str) -> bool {
-    path.extension() == Some(suffix.as_ref())
+/// A job that someone else wrote must not get at other files by pointing at them.
+fn bad_link(path: &Path) -> Error {
+    Error::usage(format!(
+        "{} is a link that leads out of the job's folder, and not to Python source. Put a copy in \
+         its place.",
+        path.display()
+    ))
 }
+
+pub(crate) fn has_suffix(path: &Path, suffix: &str) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case(suffix))
+}
+
+static COMMENT_OR_STRING: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = [
+        r"#[^\r\n]*",
+        r#""""(\\.|[^\\])*?""""#,
+        r"'''(\\.|[^\\])*?'''",
+        r#""(\\.|[^"\\\r\n])*""#,
+        r"'(\\.|[^'\\\r\n])*'",
+    ];
+    Regex::new(&kinds.join("|")).expect("it is valid")
+});
 
 /// The top-level names in a file's import statements.
 fn imports(source: &str) -> Vec<String> {
     let joined = source.replace("\\\r\n", " ").replace("\\\n", " ");
-    let lines = joined.trim_start_matches('\u{FEFF}').split(['\n', '\r']);
-    let code = lines.map(|line| line.split('#').next().unwrap_or(line));
+    let code = COMMENT_OR_STRING.replace_all(joined.trim_start_matches('\u{FEFF}'), "");
     let mut names = Vec::new();
-    for statement in code.flat_map(|line| line.split([';', ':'])) {
+    for statement in code.split(['\n', '\r', ';', ':']) {
         let modules = match statement.trim().split_once([' ', '\t']) {
             Some(("import", modules)) => modules,
             Some(("from", rest)) if rest.contains("import") => {
@@ -149,6 +183,7 @@ fn imports(source: &str) -> Vec<String> {
 #[test]
 fn imports_are_found_in_every_form() {
     let source = "\u{FEFF}import a.b as c, d\r\nfrom e.f import g, h\ntry: import i; import \\\n j\n\
-                  def f():\n    from k import (l,\n m)\nfrom . import n\n# import o\nimportant = 1";
-    assert_eq!(imports(source), ["a", "d", "e", "i", "j", "k"]);
+                  def f():\n    from k import (l,\n m)\nfrom . import n\n# import o\nimportant = 1\n\
+                  '''It's \\'''\nimport p\n'''\nx = \"#\"; import q";
+    assert_eq!(imports(source), ["a", "d", "e", "i", "j", "k", "q"]);
 }
