@@ -313,8 +313,8 @@ fn a_module_beside_the_job_comes_before_the_standard_librarys() {
 #[test]
 fn a_link_leads_out_of_the_folder_only_to_source() {
     let place = Place::with_input("a");
-    place.write("shared/text.py", "X = 'shared'");
-    place.write("shared/secret", "X = 'secret'");
+    place.write("common/text.py", "X = 'shared'");
+    place.write("common/secret", "X = 'secret'");
     place.write("p/job.py", job("import helper", "helper.X"));
     let run_with = |link: &str, target: &str| {
         std::os::unix::fs::symlink(target, place.path(link)).unwrap();
@@ -323,11 +323,11 @@ fn a_link_leads_out_of_the_folder_only_to_source() {
         ended
     };
     assert_eq!(
-        run_with("p/helper.py", "../shared/text.py").ok(),
+        run_with("p/helper.py", "../common/text.py").ok(),
         "shared\n"
     );
-    run_with("p/helper.py", "../shared/secret").is_refused(&["helper.py is a link"]);
-    run_with("p/deps", "../shared").is_refused(&["deps is a link"]);
+    run_with("p/helper.py", "../common/secret").is_refused(&["helper.py is a link"]);
+    run_with("p/deps", "../common").is_refused(&["deps is a link"]);
 }
 
 #[test]

@@ -24,7 +24,7 @@ class TaskFailure(BaseException):
 
 
 def refuse_output(_output: object, _row: object) -> NoReturn:
-    """Not an `Exception`, which a job that skips bad records would lose the rows to."""
+    """Not an `Exception`, which the job's own handler for bad records could swallow."""
     why = (
         "an Output must be an attribute of the class, and only the last step's reducer can emit "
         "to it, or the mappers of a step that has no shuffle"
