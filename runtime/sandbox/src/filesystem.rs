@@ -9,7 +9,6 @@ use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
     DescriptorFlags, ErrorCode, Host, HostDescriptor, OpenFlags, PathFlags,
 };
 
-use crate::refusal::Refusal;
 use crate::side_files::{ROOT_NAMES, Route};
 use crate::store::State;
 
@@ -58,7 +57,7 @@ fn open_at(
         wasi.open_at(at, follow, path, how, access)
     })?;
     if opened.is_err() && access.contains(DescriptorFlags::WRITE) {
-        state.refusal = Refusal::write(&path);
+        state.note_refused_write(&path);
     }
     Ok((opened,))
 }
@@ -78,7 +77,7 @@ impl State {
         let result = match is_root.then(|| side_files.route(&path)) {
             None | Some(Route::Stay) => call(&mut self.filesystem(), folder, path),
             Some(Route::Outside) => {
-                self.refusal = Refusal::read(&path, self.refusal.take());
+                self.note_refused_read(&path);
                 call(&mut self.filesystem(), folder, path)
             }
             Some(Route::Into(mounted, path)) => {

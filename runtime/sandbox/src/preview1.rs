@@ -18,7 +18,6 @@ use wasmtime_wasi::{FsPerms, I32Exit, WasiCtxBuilder};
 use wiggle::GuestMemory;
 
 use crate::clock::CHECK_INTERVAL;
-use crate::refusal::Refusal;
 use crate::side_files::{ROOT_NAMES, Route};
 use crate::store::State;
 
@@ -113,7 +112,7 @@ fn path_open(
     )?;
     if errno != 0 && Rights::from_bits_truncate(rights as u64).contains(Rights::FD_WRITE) {
         let path = String::from_utf8_lossy(bytes_at(&mut guest, path, len)?).into_owned();
-        guest.data_mut().refusal = Refusal::write(&path);
+        guest.data_mut().note_refused_write(&path);
     }
     Ok(errno)
 }
@@ -185,7 +184,7 @@ fn at(
     let mut lent = None;
     match is_root.then(|| side_files.route(&path)) {
         None | Some(Route::Stay) => {}
-        Some(Route::Outside) => state.refusal = Refusal::read(&path, state.refusal.take()),
+        Some(Route::Outside) => state.note_refused_read(&path),
         Some(Route::Into(folder, rest)) => {
             // A handle of its own, by which it is known again below.
             let folder = lent.insert(Dir::new(

@@ -2,25 +2,27 @@
 
 use crate::SideFiles;
 use crate::failure::one_line;
+use crate::store::State;
 
 pub(crate) enum Refusal {
     Read(String),
     Write(String),
 }
 
-impl Refusal {
-    pub(crate) fn read(path: &str, before: Option<Self>) -> Option<Self> {
+impl State {
+    pub(crate) fn note_refused_read(&mut self, path: &str) {
         // Interpreters try the likes of `<stdin>` when they show a traceback.
-        match path.starts_with('<') {
-            true => before,
-            false => Some(Refusal::Read(one_line(path))),
+        if !path.starts_with('<') {
+            self.refusal = Some(Refusal::Read(one_line(path)));
         }
     }
 
-    pub(crate) fn write(path: &str) -> Option<Self> {
-        Some(Refusal::Write(one_line(path)))
+    pub(crate) fn note_refused_write(&mut self, path: &str) {
+        self.refusal = Some(Refusal::Write(one_line(path)));
     }
+}
 
+impl Refusal {
     pub(crate) fn hint(&self, side_files: &SideFiles) -> String {
         let path = match self {
             Refusal::Read(path) => path,
