@@ -21,6 +21,7 @@ build: host jobs
 include mk/toolchains.mk mk/guests.mk
 BENCH_PEERS := $(PYTHON_TOOLS)/tests/bench/requirements.txt
 HADOOP := $(TOOLS)/hadoop/WordCount.class
+SERVERS := $(TOOLS)/debian/usr/sbin/mariadbd $(TOOLS)/seaweedfs/bin/weed $(HADOOP)
 include mk/lint.mk
 
 demo: build
@@ -31,15 +32,16 @@ test: build test-guests
 	cargo test --locked --release $(addprefix -p ,$(RUNTIME))
 	cargo test --locked --all-features $(addprefix -p ,mrwasm-sdk $(EXAMPLES))
 
-# Adds the other languages, and Hadoop to compare with.
-test-all: test dist guests language-test-guests $(HADOOP)
+# Adds the other languages, real servers, and Hadoop, DuckDB and the codecs' tools to compare with.
+test-all: test dist guests language-test-guests $(SERVERS) $(PYTHON_TOOLS)/tests/servers/requirements.txt
+	python3 tests/servers/launch.py cargo test --locked --release -p mrwasm --test servers
 	cargo test --locked --release -p mrwasm --test languages
 	cd $(CONFORMANCE)/go/.mrwasm/go && go test .
 	cd examples/wordcount/go && go test .
 
 # BENCH takes options and the names of rows, as in: make bench BENCH='--runs 5 wordcount-zipf'
-bench: build guests $(STREAMING_IN_C) $(BENCH_PEERS) $(HADOOP)
-	$(PYTHON_TOOLS)/bin/python tests/bench/main.py $(BENCH)
+bench: build test-guests guests $(STREAMING_IN_C) $(BENCH_PEERS) $(SERVERS)
+	PYTHONPATH=$(CURDIR)/tests/servers $(PYTHON_TOOLS)/bin/python tests/bench/main.py $(BENCH)
 
 # The binary finds the Python interpreter at ../lib/mrwasm.
 dist: RELEASE = mrwasm-$(shell cargo pkgid -p mrwasm | sed 's/.*@//')-$(shell uname -m)-linux

@@ -21,7 +21,7 @@ lint-python: $(LINTERS) $(BENCH_PEERS) $(PYTHON_TOOLS)/guest-sdk/python/requirem
 	MYPYPATH=target/python-bindings $(MYPY) --python-version 3.14 --follow-imports silent \
 		guest-sdk/python/mrwasm guest-sdk/python/mrwasm_interpreter
 	for job in examples/*/python/job.py; do MYPYPATH=guest-sdk/python $(MYPY) $$job || exit; done
-	$(MYPY) tests/bench
+	$(MYPY) tests/bench tests/servers
 
 C_SOURCES := $(wildcard guest-sdk/c/src/*.c $(addsuffix /*.c,$(call projects,c)) tests/guests/command/*.c)
 C_HEADERS := $(wildcard guest-sdk/c/*/*.h guest-sdk/c/*/*/*.h $(CONFORMANCE)/c/*.h)

@@ -19,7 +19,7 @@ toolchains: $(WASI_SDK_PATH)/bin/clang $(TOOLS)/bin/zig
 	$(call ensure,go,go-nocgo)
 	$(call ensure,node,nodejs)
 
-$(TOOLS)/wasi-sdk/bin/clang: mk/install-clang
+$(TOOLS)/wasi-sdk/bin/clang: mk/install-clang mk/unpack-debs
 	$< $(TOOLS)/wasi-sdk
 
 $(TOOLS)/bin/zig: $(PYTHON_TOOLS)/mk/requirements-guests.txt
@@ -35,11 +35,21 @@ $(TOOLS)/js/package-lock.json: guest-sdk/js/package-lock.json | toolchains
 	cp guest-sdk/js/package.json $< $(@D)
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 
-$(TOOLS)/hadoop/WordCount.class: $(addprefix tests/hadoop/,pom.xml core-site.xml WordCount.java)
+$(TOOLS)/hadoop/WordCount.class: $(addprefix tests/hadoop/,pom.xml core-site.xml WordCount.java Hdfs.java)
 	$(call ensure,mvn,maven openjdk)
 	mvn --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(@D)
 	cp tests/hadoop/core-site.xml $(@D)
-	javac -cp '$(@D)/*' -d $(@D) tests/hadoop/WordCount.java
+	javac -cp '$(@D)/*' -d $(@D) $(filter %.java,$^)
+
+$(TOOLS)/debian/usr/sbin/mariadbd: mk/unpack-debs
+	$< $(TOOLS)/debian postgresql-15 postgresql-client-15 libpq5 mariadb-server-core \
+		mariadb-client-core bzip2 lz4 lzop xz-utils zstd
+	@touch $@
+
+$(TOOLS)/seaweedfs/bin/weed:
+	@command -v micromamba >/dev/null || { echo "micromamba is needed to fetch SeaweedFS." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(TOOLS)/seaweedfs --channel conda-forge \
+		--override-channels seaweedfs=4.18
 
 $(PYTHON_TOOLS)/bin/pip:
 	python3 -m venv $(PYTHON_TOOLS)

@@ -56,7 +56,7 @@ func withSteps[T any](work func(steps []Step) (T, error)) types.Result[T, string
 	return types.Ok[T, string](result)
 }
 
-func describe([]wit.Field) types.Result[[]plan.Step, string] {
+func describe() types.Result[[]plan.Step, string] {
 	return withSteps(func(steps []Step) (planned []plan.Step, _ error) {
 		for _, step := range steps {
 			planned = append(planned, step.erased().describe())

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+import data
 import hadoop
 from paths import FOLDER, HERE, ROOT
 from races import race, verdict
@@ -116,4 +117,9 @@ CHECKS: dict[str, Callable[[int], None]] = {
     "python-edit": python_edit,
     "streaming": streaming,
     "hadoop": java,
+    "bzip2": data.bzip2_threads,
+    "small-files": data.small_files,
+    "postgres": data.load_postgres,
+    "conversions": data.conversions,
+    "remote": data.remote,
 }

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from launch import tool_variables
 from paths import FOLDER
 
 MB = 1_000_000
@@ -212,6 +214,64 @@ def scores(path: Path) -> None:
     random = np.random.default_rng(7)
     games = "game-" + pl.Series(zipf(random, 100_000, 30_000_000)).cast(pl.String)
     write_columns(path, games, pl.Series(random.integers(0, 1_000_000, len(games))))
+
+
+def sales_table(count: int) -> pl.DataFrame:
+    """Prices are in quarters, so that their sums are exact in any order. A tenth of the notes
+    need quotes."""
+    random = np.random.default_rng(8)
+
+    def words(distinct: int) -> pl.Series:
+        return vocabulary().gather(zipf(random, distinct, count))
+
+    seconds = 1_767_225_600 + random.integers(0, 365 * 86_400, count)
+    joints = pl.Series([", ", " "]).gather(np.minimum(random.integers(0, 10, count), 1))
+    columns = {
+        "id": np.arange(count),
+        "time": pl.from_epoch(pl.Series(seconds)).dt.strftime("%Y-%m-%d %H:%M:%S"),
+        "city": words(20_000) + "ton",
+        "product": "sku-" + words(500_000),
+        "units": random.integers(1, 20, count),
+        "unit_price": random.integers(1, 40_000, count) / 4,
+        "note": words(50_000) + joints + words(50_000) + " " + words(50_000),
+    }
+    return pl.DataFrame(columns)
+
+
+@kept
+def sales(path: Path) -> None:
+    path.mkdir()
+    table = sales_table(10_000_000)
+    table.write_csv(path / "sales.csv")
+    table.write_csv(path / "quoted.csv", quote_style="always")
+    table.write_ndjson(path / "sales.jsonl")
+    table.write_parquet(path / "sales.parquet", compression="snappy")
+
+
+@kept
+def half_of_sales(path: Path) -> None:
+    path.mkdir()
+    sales_table(5_000_000).write_csv(path / "sales.csv")
+
+
+@kept
+def compressed_text(path: Path) -> None:
+    """Each is one stream, as its usual tool writes it."""
+    path.mkdir()
+    for tool, suffix in [("gzip", "gz"), ("zstd", "zst"), ("bzip2", "bz2")]:
+        with zipf_text().open("rb") as text, (path / f"text.{suffix}").open("wb") as file:
+            environment = os.environ | tool_variables()
+            subprocess.run([tool], stdin=text, stdout=file, env=environment, check=True)
+
+
+@kept
+def small_files(path: Path) -> None:
+    """Of twenty lines, or about a kilobyte."""
+    random = np.random.default_rng(9)
+    lines = zipf_lines(random, 2_000_000).splitlines(keepends=True)
+    path.mkdir()
+    for number in range(100_000):
+        (path / f"{number:06}.txt").write_bytes(b"".join(lines[20 * number : 20 * number + 20]))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def input_path(name: str) -> Path:
     """Relative to FOLDER, where commands run."""
     # In a process of its own: a child's peak memory starts from that of the one that starts it.
     if not (FOLDER / name).exists():
-        subprocess.run([sys.executable, HERE / "inputs.py", name], check=True)
+        subprocess.run([sys.executable, HERE / "inputs.py", Path(name).parts[0]], check=True)
     return Path(name)
 
 
@@ -87,6 +87,12 @@ ROWS = [
     Row("sessionize", "sessionize", "web_log", ("DuckDB",), 1),
     Row("inverted-index", "inverted-index", "documents", ("DuckDB",), 1),
     Row("combiner", "top-scores", "scores", ("DuckDB",), 1),
+    Row("group-csv", "sales-totals", "sales/sales.csv", FRAMES, 1),
+    Row("group-csv-quoted", "sales-totals", "sales/quoted.csv", FRAMES, 1),
+    Row("group-jsonl", "sales-totals", "sales/sales.jsonl", FRAMES, 1),
+    Row("group-parquet", "sales-totals", "sales/sales.parquet", FRAMES, 0.5),
+    Row("wordcount-gzip", "wordcount", "compressed_text/text.gz", FRAMES, 1.5),
+    Row("wordcount-zstd", "wordcount", "compressed_text/text.zst", FRAMES, 1.5),
 ]
 
 SCALING = [

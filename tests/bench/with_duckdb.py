@@ -54,6 +54,10 @@ QUERIES = {
         select word, array_to_string(list_sort(list(file || ':' || times)), ' ')
         from counts group by word order by word
     """,
+    "sales-totals": """
+        select city, count(*), sum(units), sum(units * unit_price) from query_table($input)
+        group by city order by city
+    """,
     "top-scores": f"""
         select game, unnest(best) as score
         from (

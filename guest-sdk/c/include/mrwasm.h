@@ -141,7 +141,7 @@ typedef uint32_t mr_partitioner(const mr_row *key, uint32_t parts);
 mr_role *mr_map(mr_step *step, mr_line_mapper *each);
 /// Adds a mapper of lines, as the bytes that are in the file.
 mr_role *mr_map_bytes(mr_step *step, mr_line_mapper *each);
-/// Adds a mapper of the rows of the step before, or of an earlier job in a pipeline.
+/// Adds a mapper of the rows of the step before or, in a first step, of its input columns.
 mr_role *mr_map_rows(mr_step *step, mr_row_mapper *each);
 /// For a file that only lends a role to other jobs. Declare their mappers' columns on the result.
 mr_role *mr_without_mapper(mr_step *step);
@@ -165,6 +165,10 @@ enum {
 /// columns of its step's first mapper.
 void mr_add_key(mr_role *role, const char *name, int type);
 void mr_add_column(mr_role *role, const char *name, int type);
+
+/// Declares the next column that a first step's mapper of rows takes: by name from CSV, JSON Lines
+/// or Parquet, or in order from an earlier job in a pipeline.
+void mr_add_input_column(mr_role *mapper, const char *name, int type);
 
 /// Declares the next column of a named output, which is written to a folder of that name.
 void mr_add_output_column(mr_role *role, const char *output, const char *name, int type);

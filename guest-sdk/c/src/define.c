@@ -107,6 +107,11 @@ void mr_add_column(mr_role *role, const char *name, int type) {
     add_unsorted_field(&role->out, name, type);
 }
 
+void mr_add_input_column(mr_role *mapper, const char *name, int type) {
+    require(mapper->map_row, "only a mapper from mr_map_rows has input columns");
+    add_unsorted_field(&mapper->takes, name, type);
+}
+
 void mr_add_output_column(mr_role *role, const char *output, const char *name, int type) {
     mr_out **slot = &role->out.next;
     uint32_t index = 0;

@@ -42,16 +42,6 @@ static wit_fields fields_of(const mr_out *out) {
     return leading_fields(out->columns, out->column_count);
 }
 
-static wit_fields copy_fields(wit_fields original) {
-    wit_fields fields = {mri_zeroed(original.len, sizeof(wit_field)), original.len};
-    for (size_t i = 0; i < fields.len; i++) {
-        wit_string name = original.ptr[i].name;
-        fields.ptr[i] = original.ptr[i];
-        bindings_string_dup_n(&fields.ptr[i].name, (const char *)name.ptr, name.len);
-    }
-    return fields;
-}
-
 /// Adds an item to a list of the bindings, and is that item.
 #define APPEND(list)                                                                               \
     *((list).ptr = mri_resize((list).ptr, (list).len + 1, sizeof *(list).ptr),                     \
@@ -74,12 +64,12 @@ static mrwasm_job_plan_option_role_t describe_reducer(const mr_role *role, const
     return (mrwasm_job_plan_option_role_t){true, describe_role(role, fields_of(mapped))};
 }
 
-static wit_fields taken_by(const mr_role *mapper, const mr_step *previous, wit_fields input) {
+static wit_fields taken_by(const mr_role *mapper, const mr_step *previous) {
     if (mapper->map_line) {
         return leading_fields(&(mri_column){.name = "line", .type = mapper->line_type}, 1);
     }
     if (!previous) {
-        return copy_fields(input);
+        return fields_of(&mapper->takes);
     }
     return fields_of(previous->reducer ? &previous->reducer->out : &previous->mappers->out);
 }
@@ -104,7 +94,7 @@ static mrwasm_job_plan_shuffle_t describe_shuffle(const mr_step *step, const mr_
     return plan;
 }
 
-static mrwasm_job_plan_step_t describe_step(const mr_step *step, wit_fields input) {
+static mrwasm_job_plan_step_t describe_step(const mr_step *step) {
     const mr_out *mapped = &step->mappers->out;
     mrwasm_job_plan_step_t plan = {
         .name = string_of(step->name),
@@ -115,7 +105,7 @@ static mrwasm_job_plan_step_t describe_step(const mr_step *step, wit_fields inpu
     for (const mr_role *role = first_mapper; role; role = role->next_mapper) {
         APPEND(plan.mappers) = (mrwasm_job_plan_mapper_role_t){
             .input = {role->input != NULL, string_of(role->input)},
-            .role = describe_role(role, taken_by(role, step->previous, input)),
+            .role = describe_role(role, taken_by(role, step->previous)),
         };
     }
     if (step->shuffles) {
@@ -129,13 +119,11 @@ static mrwasm_job_plan_step_t describe_step(const mr_step *step, wit_fields inpu
     return plan;
 }
 
-bool exports_mrwasm_job_descriptor_describe(exports_mrwasm_job_descriptor_list_field_t *input,
-                                            exports_mrwasm_job_descriptor_list_step_t *ret,
+bool exports_mrwasm_job_descriptor_describe(exports_mrwasm_job_descriptor_list_step_t *ret,
                                             wit_string *err) {
     *ret = (exports_mrwasm_job_descriptor_list_step_t){0};
     for (const mr_step *step = mri_job(); step && !mr_failed(); step = step->next) {
-        APPEND(*ret) = describe_step(step, (wit_fields){input->ptr, input->len});
+        APPEND(*ret) = describe_step(step);
     }
-    exports_mrwasm_job_descriptor_list_field_free(input);
     return mri_end_call(err);
 }

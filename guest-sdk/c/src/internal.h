@@ -66,6 +66,8 @@ struct mr_role {
     const char *input;
     mr_role *next_mapper;
     mr_out out;
+    /// Only its columns are used: those of a first step's mapper of rows.
+    mr_out takes;
 
     bool is_stateful, is_set_up;
     void *(*set_up)(void);

@@ -39,7 +39,7 @@ def call_from_host() -> Iterator[None]:
 
 
 class Descriptor(exports.Descriptor):
-    def describe(self, input: list[types.Field]) -> list[plan.Step]:
+    def describe(self) -> list[plan.Step]:
         with call_from_host():
             return [step.describe() for step in load_steps()]
 

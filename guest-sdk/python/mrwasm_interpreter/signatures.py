@@ -67,11 +67,15 @@ def needs_annotation(method: Method) -> Mistake:
     )
 
 
-def arguments_of(method: Method) -> list[Any]:
-    """The annotation of each argument after `self`, or `None`."""
-    hints = hints_of(method)
+def argument_names(method: Method) -> list[str]:
+    """Those after `self`."""
     parameters = inspect.signature(method, annotation_format=Format.FORWARDREF).parameters
-    return [hints.get(name) for name in list(parameters)[1:]]
+    return list(parameters)[1:]
+
+
+def arguments_of(method: Method) -> list[Any]:
+    """The annotation of each, or `None`."""
+    return list(map(hints_of(method).get, argument_names(method)))
 
 
 def records_taken(method: Method, before: Result | None) -> list[Shape]:
@@ -79,8 +83,7 @@ def records_taken(method: Method, before: Result | None) -> list[Shape]:
     annotations = arguments_of(method)
     given = before.parts if before else [shape_of(str, "line")]
     if annotations and all(annotations):
-        name = "line" if len(annotations) == 1 and not before else "column"
-        return [shape_of(annotation, name) for annotation in annotations]
+        return list(map(shape_of, annotations, argument_names(method)))
     if len(annotations) != len(given):
         wanted = "key, value" if len(given) == 2 else "row" if before else "line"
         raise Mistake(

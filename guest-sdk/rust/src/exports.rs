@@ -37,7 +37,7 @@ struct Component;
 bindings::export!(Component with_types_in bindings);
 
 impl descriptor::Guest for Component {
-    fn describe(_input: Vec<types::Field>) -> Result<Vec<plan::Step>, String> {
+    fn describe() -> Result<Vec<plan::Step>, String> {
         with_steps(|steps| Ok(steps.iter().map(Roles::describe).collect()))
     }
 }

@@ -1,12 +1,14 @@
 //! Directives: paths that are to be kept in the cache.
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use humantime::format_duration;
 use mrwasm_model::{Error, ErrorKind, IoContext, Result, Size};
+use mrwasm_storage::{is_hidden, resolve, store_of};
 use rusqlite::{Row, Transaction, params};
 use serde::Serialize;
 
@@ -64,7 +66,7 @@ impl Rule {
     /// A hidden file is not covered, as listing the directive's path would not find it.
     pub(crate) fn covers(&self, file: &Path) -> bool {
         let inside = file.strip_prefix(&self.path);
-        inside.is_ok_and(|inside| !inside.iter().any(mrwasm_io::is_hidden))
+        inside.is_ok_and(|inside| !inside.iter().any(is_hidden))
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -75,8 +77,10 @@ impl Rule {
 impl Cache {
     /// Caches the path's files before it returns.
     pub fn add_directive(&self, new: &NewDirective) -> Result<Directive> {
-        let path = new.path.canonicalize();
-        let path = path
+        let path = resolve(&new.path)?;
+        let found = store_of(&path)?.stat(&path);
+        let found = found.and_then(|it| it.ok_or(io::ErrorKind::NotFound.into()));
+        found
             .cannot(|| format!("read {}", new.path.display()))
             .map_err(|error| error.with_kind(ErrorKind::Usage))?;
         // So that two cannot both take the last of a pool's room.
@@ -143,12 +147,7 @@ impl Cache {
     }
 
     fn matching(&self, filter: &DirectiveFilter) -> Result<Vec<(Rule, Pool)>> {
-        // The path may be gone by now.
-        let resolve = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
-        let path = filter
-            .path
-            .as_ref()
-            .map(|it| resolve(it).unwrap_or_default());
+        let path = filter.path.as_deref().map(resolve).transpose()?;
         let matches = |rule: &Rule| {
             filter.id.is_none_or(|id| id == rule.id)
                 && path.as_ref().is_none_or(|path| *path == rule.path)

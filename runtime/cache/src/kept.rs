@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use mrwasm_io::InputFile;
-use mrwasm_model::{ErrorKind, Result};
+use mrwasm_model::{ErrorKind, Result, Url};
+use mrwasm_storage::resolve;
 use rusqlite::Row;
 
 use crate::Cache;
@@ -34,12 +35,13 @@ impl Cache {
         if rules.is_empty() {
             return Ok(());
         }
-        let real_path = |file: &&mut InputFile| file.size().and(file.path().canonicalize().ok());
+        let real_path = |file: &&mut InputFile| file.size().and(resolve(file.path()).ok());
         let paths: Vec<_> = files.iter().map(real_path).collect();
         let mut copies = Copies::new();
         for rule in &rules {
-            let covered = paths.iter().flatten().filter(|it| rule.covers(it));
-            let sources = self.survey_each(&rule.path, covered.map(PathBuf::as_path))?;
+            let is_covered = |path: &Option<PathBuf>| path.as_ref().is_some_and(|it| rule.covers(it));
+            let covered = files.iter().zip(&paths).filter(|it| is_covered(it.1));
+            let sources = self.survey_each(&rule.path, covered.map(|it| &**it.0).collect())?;
             copies.extend(self.keep(rule, sources)?);
         }
         for (file, path) in files.iter_mut().zip(paths) {
@@ -89,7 +91,8 @@ impl Cache {
             &mut found,
         )?;
         let mut failures = found.failures.into_iter();
-        match failures.find(|(path, error)| error.kind() != ErrorKind::Transient && path.exists()) {
+        let remains = |path: &Path| path.exists() || Url::of(path).is_some();
+        match failures.find(|(path, error)| error.kind() != ErrorKind::Transient && remains(path)) {
             Some((path, error)) => Err(error.at(path.display())),
             None => Ok(found.copies),
         }
@@ -98,19 +101,16 @@ impl Cache {
     /// The files that `--input` would find there.
     pub(crate) fn files_under(&self, path: &Path) -> Result<Vec<Source>> {
         let files = mrwasm_io::list(path, &|_| Ok(()))?;
-        self.survey_each(path, files.iter().map(InputFile::path))
+        self.survey_each(path, files.iter().collect())
     }
 
     /// Leaves out a file that cannot be read, and one that a link leads out of `root` to.
-    fn survey_each<'a>(
-        &self,
-        root: &Path,
-        paths: impl Iterator<Item = &'a Path>,
-    ) -> Result<Vec<Source>> {
+    fn survey_each(&self, root: &Path, files: Vec<&InputFile>) -> Result<Vec<Source>> {
+        let remote: Vec<_> = files.iter().flat_map(|it| it.remote_entry()).collect();
+        let local = files.iter().filter(|it| it.remote_entry().is_none());
+        let local = local.flat_map(|it| self.surveyor(u64::MAX).survey(it.path(), None));
+        let mut sources: Vec<_> = local.chain(Source::of_each(&remote)?).collect();
         let mut seen = HashSet::new();
-        let mut sources: Vec<_> = paths
-            .flat_map(|it| self.surveyor(u64::MAX).survey(it, None))
-            .collect();
         sources.retain(|it| it.path.starts_with(root) && !it.path.starts_with(&self.folder));
         sources.retain(|it| seen.insert(it.path.clone()));
         self.cancel.check().and(Ok(sources))
@@ -153,14 +153,16 @@ impl Cache {
 
     /// Unless the whole path is gone, as a share is while it is not mounted.
     fn forget_gone(&self, rule: &Rule) -> Result<()> {
-        let is_gone = |path: &PathBuf| matches!(path.try_exists(), Ok(false));
-        if is_gone(&rule.path) {
-            return Ok(());
+        let mut kept: Vec<_> = self.kept_by(rule)?.into_keys().collect();
+        if Url::of(&rule.path).is_some() {
+            let listed = mrwasm_io::list(&rule.path, &|_| Ok(()))?;
+            let listed: HashSet<_> = listed.iter().map(InputFile::path).collect();
+            kept.retain(|path| !listed.contains(&**path));
+        } else {
+            let is_gone = |path: &PathBuf| matches!(path.try_exists(), Ok(false));
+            kept.retain(|path| is_gone(path) && !is_gone(&rule.path));
         }
-        self.forget(
-            rule,
-            self.kept_by(rule)?.into_keys().filter(is_gone).collect(),
-        )
+        self.forget(rule, kept)
     }
 
     fn forget(&self, rule: &Rule, paths: Vec<PathBuf>) -> Result<()> {

@@ -20,6 +20,7 @@ mod index;
 mod kept;
 mod lookup;
 mod pools;
+mod remote;
 mod resident;
 mod source;
 mod staging;

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use blake3::{Hash, Hasher};
-use mrwasm_model::{Cancel, Error, ErrorKind, IoContext, KIB, Result};
+use mrwasm_model::{Cancel, Error, ErrorKind, IoContext, KIB, Result, Url};
+use mrwasm_storage::Entry;
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags};
 use walkdir::WalkDir;
 
@@ -18,13 +19,13 @@ use crate::fetch::{Allowance, Format, check_depth};
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
 pub(crate) struct Source {
-    /// Absolute, and with no links.
+    /// A URL, or absolute and with no links.
     pub path: PathBuf,
     /// If it is to be unpacked.
     pub format: Option<Format>,
     /// The file, or the folder and then all that is in it.
     pub items: Vec<Item>,
-    /// Covers every item's device, inode, size, mtime and ctime.
+    /// Covers every item's device, inode, size, mtime and ctime, or its ETag.
     pub version: Hash,
     /// Whether any later change is sure to give another version.
     pub is_settled: bool,
@@ -40,6 +41,7 @@ pub(crate) enum ItemKind {
     File {
         len: u64,
     },
+    Remote(Entry),
     Folder,
     /// The target is relative to the link's folder, and inside the source.
     Link {
@@ -59,6 +61,9 @@ pub(crate) struct Surveyor<'a> {
 impl Surveyor<'_> {
     /// Fails unless the caller may read all of it.
     pub(crate) fn survey(self, shown: &Path, format: Option<Format>) -> Result<Source> {
+        if Url::of(shown).is_some() {
+            return self.survey_remote(shown, format);
+        }
         let started = SystemTime::now();
         // A pipe from the shell has no path to resolve.
         if shown
@@ -140,16 +145,22 @@ fn add_identity(file: &Metadata, version: &mut Hasher) -> SystemTime {
 
 impl Item {
     pub(crate) fn len(&self) -> u64 {
-        match self.kind {
-            ItemKind::File { len } => len,
+        match &self.kind {
+            ItemKind::File { len } => *len,
+            ItemKind::Remote(file) => file.len,
             ItemKind::Folder | ItemKind::Link { .. } => 0,
         }
     }
 
-    fn describe(&self, hasher: &mut Hasher) {
+    pub(crate) fn describe(&self, hasher: &mut Hasher) {
         hasher.update(self.name.as_os_str().as_bytes()).update(&[0]);
         match &self.kind {
             ItemKind::File { len } => hasher.update(b"f").update(&len.to_le_bytes()),
+            // Its place and version stand for its content, which is then fetched only once.
+            ItemKind::Remote(file) => {
+                let identity = format!("r{}\0{}\0{}\0", file.path.display(), file.version, file.len);
+                hasher.update(identity.as_bytes())
+            }
             ItemKind::Folder => hasher.update(b"d"),
             ItemKind::Link { target } => {
                 let target = target.as_os_str().as_bytes();
@@ -176,7 +187,7 @@ impl Source {
         Ok(file.cannot(|| reading(&item.name))?.into())
     }
 
-    /// Reads all of it, for the hash of what its entry would hold.
+    /// Reads all of it that is local, for the hash of what its entry would hold.
     pub(crate) fn digest(&mut self, cancel: &Cancel) -> Result<Hash> {
         let mut digest = Hasher::new();
         digest.update(&[self.format.map_or(0, |format| 1 + format as u8)]);

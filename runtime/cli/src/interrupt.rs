@@ -60,6 +60,6 @@ fn is_ignored(signal: i32) -> bool {
 
 /// Dies of the signal, so that a shell loop around this command stops too.
 fn exit_by(signal: i32) {
-    say("error: interrupted before the job finished. No output folder was made or changed.");
+    say("error: interrupted before the job finished.");
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }

@@ -3,17 +3,19 @@
 mod allocator;
 mod arguments;
 mod cache;
+mod fs;
 mod inspect;
 mod interrupt;
 mod parse;
 mod project;
 mod summary;
+mod table;
 mod terminal;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::{fs, io};
+use std::io;
 
 use mrwasm_engine::{Engine, Observer, Report};
 use mrwasm_model::{Cancel, ErrorKind, IoContext, Limits, Result};
@@ -42,7 +44,7 @@ fn execute(command: Command) -> Result<()> {
         Command::New(flags) => project::new(&flags),
         Command::Build(flags) => project::build(&flags),
         Command::Run(run) => {
-            let spec = run.spec();
+            let spec = run.spec()?;
             watch(&spec.limits, &run.feedback, |observer, cancel| {
                 Engine::new()?.run(&spec, observer, cancel)
             })
@@ -64,6 +66,7 @@ fn execute(command: Command) -> Result<()> {
             let steps = Engine::new()?.inspect(&inspect.spec(), Arc::new(Terminal::new(true)))?;
             inspect::print(&steps, inspect.json)
         }
+        Command::Fs(command) => fs::execute(command),
         Command::Cache(command) => cache::execute(command),
     }
 }
@@ -90,6 +93,6 @@ fn watch(
 
 fn write_report(report: &Report, path: &Path) -> Result<()> {
     let json = serde_json::to_string_pretty(report).map_err(io::Error::from);
-    json.and_then(|json| fs::write(path, json + "\n"))
+    json.and_then(|json| std::fs::write(path, json + "\n"))
         .cannot(|| format!("write the report {}", path.display()))
 }

@@ -1,12 +1,22 @@
 //! Flag values that clap has no parser for.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use clap::builder::{OsStringValueParser, PathBufValueParser, TypedValueParser};
-use mrwasm_model::{InputSpec, SideFileSpec, Size};
+use mrwasm_model::{InputSpec, SideFileSpec, Size, Target, local_path};
 
 pub(crate) fn input() -> impl TypedValueParser<Value = InputSpec> {
     OsStringValueParser::new().map(InputSpec::parse)
+}
+
+pub(crate) fn target() -> impl TypedValueParser<Value = Target> {
+    PathBufValueParser::new().map(Target::from)
+}
+
+pub(crate) fn location() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(local_path)
 }
 
 pub(crate) fn side_file(unpack: bool) -> impl TypedValueParser<Value = SideFileSpec> {
@@ -42,6 +52,31 @@ pub(crate) fn positive_size(text: &str) -> Result<Size, String> {
     }
 }
 
-pub(crate) fn escaped(text: &str) -> Result<Box<[u8]>, std::convert::Infallible> {
-    Ok(<Vec<u8> as bstr::ByteVec>::unescape_bytes(text).into())
+pub(crate) fn escaped(text: &str) -> Vec<u8> {
+    <Vec<u8> as bstr::ByteVec>::unescape_bytes(text)
+}
+
+/// A level of zstd, or none.
+#[derive(Clone)]
+pub(crate) struct Level(pub Option<i32>);
+
+impl FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse() {
+            _ if text == "off" => Ok(Self(None)),
+            Ok(level @ -7..=19) => Ok(Self(Some(level))),
+            _ => Err("expected a number from -7 to 19, or off"),
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(level) => level.fmt(f),
+            None => f.write_str("off"),
+        }
+    }
 }

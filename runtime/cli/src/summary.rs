@@ -52,10 +52,8 @@ pub(crate) fn print(report: &Report, quiet: bool) {
 }
 
 fn print_job(job: &JobReport) {
-    let folder = job
-        .output_folder
-        .as_ref()
-        .map(|it| format!(" in {}", it.display()));
+    let folder = job.output_folder.as_ref().map(|it| it.display().to_string());
+    let place = folder.or(job.output_table.clone());
     let cached = match job.cached_input_bytes {
         0 => String::new(),
         bytes => format!(", {} from the cache", size(bytes)),
@@ -69,7 +67,7 @@ fn print_job(job: &JobReport) {
         size(job.input_bytes),
         count(job.output_rows, "row"),
         size(job.output_bytes),
-        folder.unwrap_or_default(),
+        place.map_or(String::new(), |it| format!(" in {it}")),
     ));
     for step in &job.steps {
         let name = if job.steps.len() > 1 {

@@ -5,12 +5,12 @@ use mrwasm_model::{Cancel, JobSpec, Limits, PipelineSpec, Result, Step};
 use mrwasm_sandbox::Sandbox;
 
 use crate::home::Visit;
-use crate::job::{Job, JobInput, Run};
-use crate::output::{check_output_fits, list_files, prepare_output};
+use crate::inputs::{self, Listed};
+use crate::job::{InputData, Job, JobInput, Run};
+use crate::output::Output;
 use crate::plan::Planner;
 use crate::report::{JobReport, Report};
 use crate::resources::Resources;
-use crate::sink::Destination;
 use crate::{Home, Observer, pipeline};
 
 /// Runs jobs. One engine can run many, also at once.
@@ -30,7 +30,7 @@ impl Engine {
         Ok(Self { sandbox, home })
     }
 
-    /// Runs a job to its end. On an error, no output folder is made or changed.
+    /// Runs a job to its end. On an error, no output is made or changed.
     pub fn run(
         &self,
         spec: &JobSpec,
@@ -81,24 +81,22 @@ impl Engine {
 }
 
 fn run_job(run: Run<'_>, spec: &JobSpec) -> Result<JobReport> {
-    let paths: Vec<_> = spec
-        .inputs
-        .iter()
-        .map(|input| input.path.as_path())
-        .collect();
-    let listed = list_files(run, &paths, &[&spec.output])?;
-    let names = spec.inputs.iter().map(|input| input.name.clone());
-    let inputs = names
-        .zip(listed)
-        .map(|(name, data)| JobInput { name, data });
-    let job = Job::plan(run, spec, BTreeMap::new())?;
+    let listed = inputs::list(run, &Vec::from_iter(&spec.inputs), &[&spec.output])?;
+    let inputs = spec.inputs.iter().zip(&listed).map(|(it, listed)| JobInput {
+        name: it.name.clone(),
+        data: InputData::Files(listed.clone()),
+    });
+    let mut job = Job::plan(run, spec, BTreeMap::new())?;
     let sources = job.sources(inputs.collect())?;
-    check_output_fits(&spec.output, job.last_step())?;
 
-    let sink = job.file_sink(Destination::open(&spec.output)?)?;
-    let finished = job.run(sources, &*sink)?;
-    let (destination, report) = prepare_output(&job, &sink, finished)?;
+    let output = Output::open(&job)?;
+    let finished = match output.is_done() {
+        true => job.skip(),
+        false => job.run(sources, output.sink())?,
+    };
+    let (prepared, mut report) = output.prepare(&job, finished)?;
+    listed.iter().try_for_each(Listed::check_unchanged)?;
     run.cancel.check()?;
-    destination.commit()?;
+    prepared.commit(run, &mut report)?;
     Ok(report)
 }

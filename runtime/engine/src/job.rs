@@ -5,19 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mrwasm_io::{Input, InputFile, LineFormat, Reading};
-use mrwasm_model::{Cancel, Counter, Error, JobSpec, Kind, MIB, Result, Size, signature};
+use mrwasm_io::{Input, ReadLimits, Reader, Taker};
+use mrwasm_model::{Cancel, Counter, Error, JobSpec, MIB, Result, Size};
 use mrwasm_sandbox::{Environment, Log, Parameters, Sampler, Sandbox};
 use mrwasm_shuffle::Spool;
 use parking_lot::Mutex;
 
 use crate::home::Visit;
+use crate::inputs::Listed;
 use crate::plan::{PlannedStep, Planner, check_takes, job_name};
 use crate::profile::Profile;
 use crate::report::JobReport;
 use crate::resources::Resources;
 use crate::scheduler::Scheduler;
-use crate::sink::{Destination, FileSink, Sink, TableSink};
+use crate::sink::{Sink, TableSink};
 use crate::source::{self, Rows, Source, SourceData};
 use crate::{Observer, side_files, step};
 
@@ -42,15 +43,8 @@ pub(crate) struct JobInput {
 
 #[derive(Clone)]
 pub(crate) enum InputData {
-    Files(Vec<Arc<InputFile>>),
+    Files(Listed),
     Rows(Rows),
-}
-
-impl InputData {
-    /// Whether any of it can be read only once.
-    pub(crate) fn has_stream(&self) -> bool {
-        matches!(self, InputData::Files(files) if files.iter().any(|file| file.is_pipe()))
-    }
 }
 
 /// A job that has been planned.
@@ -60,6 +54,8 @@ pub(crate) struct Job<'a> {
     pub resources: &'a Resources,
     pub observer: &'a dyn Observer,
     pub environment: Arc<Environment>,
+    /// The files that its rows come from, through any earlier jobs.
+    pub upstream: Vec<Input>,
     side_by_side: usize,
     steps: Vec<PlannedStep>,
     skipped: AtomicU64,
@@ -118,6 +114,7 @@ impl<'a> Job<'a> {
             observer: &**run.observer,
             steps: planner.plan(spec)?,
             environment,
+            upstream: Vec::new(),
             side_by_side: run.side_by_side,
             skipped: AtomicU64::new(0),
             profile,
@@ -129,28 +126,14 @@ impl<'a> Job<'a> {
     }
 
     /// Gives each input to its mapper, and checks that every mapper can read what it is given.
-    pub(crate) fn sources(&self, inputs: Vec<JobInput>) -> Result<Vec<Source>> {
+    pub(crate) fn sources(&mut self, inputs: Vec<JobInput>) -> Result<Vec<Source>> {
         let step = &self.steps[0];
         let mut sources: Vec<Source> = Vec::new();
         for JobInput { name, data } in inputs {
             let mapper = step.mapper_for(name.as_deref());
             let mapper = mapper.ok_or_else(|| self.wrong_input_name(name.as_deref()))?;
-            match (data, sources.last_mut()) {
-                // So that small files share tasks, even if each was named on its own.
-                (
-                    InputData::Files(files),
-                    Some(Source {
-                        mapper: same,
-                        data: SourceData::Files(last),
-                    }),
-                ) if *same == mapper => last.files.extend(files),
-                (data, _) => {
-                    let data = self
-                        .readable(mapper, data)
-                        .map_err(|it| it.at(&step.name))?;
-                    sources.push(Source { mapper, data });
-                }
-            }
+            let data = self.readable(mapper, data).map_err(|it| it.at(&step.name))?;
+            source::add(&mut sources, Source { mapper, data });
         }
         for (index, mapper) in step.mappers.iter().enumerate() {
             if let Some(name) = &mapper.role.input
@@ -162,6 +145,7 @@ impl<'a> Job<'a> {
                 )));
             }
         }
+        self.upstream = source::upstream(&sources);
         Ok(sources)
     }
 
@@ -180,51 +164,44 @@ impl<'a> Job<'a> {
 
     fn readable(&self, mapper: usize, data: InputData) -> Result<SourceData> {
         let takes = &self.steps[0].mappers[mapper].role.role.takes;
-        let files = match data {
-            InputData::Files(files) => files,
+        let listed = match data {
+            InputData::Files(listed) => listed,
             InputData::Rows(rows) => {
                 check_takes("mapper", takes, rows.table.fields())?;
                 return Ok(SourceData::Rows(rows));
             }
         };
-        let reading = match takes.iter().map(|field| field.kind).collect::<Vec<_>>()[..] {
-            _ if self.spec.streaming.is_some() => Reading::Streaming,
-            [Kind::Text] => Reading::Text,
-            [Kind::Bytes] if self.spec.text.encoding.is_none() => Reading::Bytes,
-            [Kind::Bytes] => {
-                return Err(Error::usage(
-                    "its mapper takes bytes, which are never decoded. Leave out --encoding.",
-                ));
-            }
-            _ => {
-                return Err(Error::usage(format!(
-                    "its mapper takes {}, but files are read as lines: one column of text or \
-                     bytes.",
-                    signature(takes)
-                )));
-            }
+        let taker = match self.spec.streaming {
+            Some(_) => Taker::Command,
+            None => Taker::Mapper(takes),
         };
-        let (max_size, budget) = (
-            self.resources.limits.max_record_size,
-            &self.resources.budget,
-        );
-        let cancel = self.cancel().clone();
-        let format = LineFormat::new(&self.spec.text, reading, max_size, budget.clone(), cancel)?;
-        let format = Arc::new(format);
-        Ok(SourceData::Files(Input { files, format }))
+        let limits = ReadLimits {
+            max_record_size: self.resources.limits.max_record_size,
+            budget: self.resources.budget.clone(),
+            threads: self.resources.threads,
+            cancel: self.cancel().clone(),
+        };
+        let reader = Reader::new(listed.reading.or(&self.spec.reading), taker, limits)?;
+        let files = listed.files;
+        files.iter().try_for_each(|file| reader.check(file))?;
+        Ok(SourceData::Files(Input { files, reader }))
     }
 
-    /// A sink that renders the last step's rows as the spec asks.
-    pub(crate) fn file_sink(&self, destination: Destination) -> Result<Arc<FileSink>> {
-        let (step, memory) = (self.last_step(), self.memory_per_thread() / 4);
-        FileSink::new(step, &self.spec.output, destination, self.resources, memory)
+    /// What it leaves if it is not run.
+    pub(crate) fn skip(&self) -> Finished {
+        let report = JobReport {
+            name: self.name.clone(),
+            ..JobReport::default()
+        };
+        let bad_records = Vec::new();
+        Finished {
+            report,
+            bad_records,
+        }
     }
 
     pub(crate) fn run(&self, mut sources: Vec<Source>, sink: &dyn Sink) -> Result<Finished> {
-        let mut finished = Finished {
-            report: JobReport::default(),
-            bad_records: Vec::new(),
-        };
+        let mut finished = self.skip();
         let cached_bytes = source::cached_bytes(&sources);
         let mut run_step = |plan, sources, sink: &dyn Sink| {
             let (report, bad_records) = step::run(self, plan, sources, sink)?;
@@ -237,7 +214,8 @@ impl<'a> Job<'a> {
             let tables = TableSink::new(plan, self.resources.scratch.clone());
             run_step(plan, sources, &tables)?;
             let (name, table) = (plan.name.as_str().into(), tables.into_tables().remove(0));
-            let data = SourceData::Rows(Rows { name, table });
+            let upstream = Vec::new();
+            let data = SourceData::Rows(Rows { name, table, upstream });
             sources = vec![Source { mapper: 0, data }];
         }
         run_step(self.last_step(), sources, sink)?;
@@ -246,7 +224,6 @@ impl<'a> Job<'a> {
             profile.lock().write(path)?;
         }
         let report = &mut finished.report;
-        report.name = self.name.clone();
         report.input_bytes = report.steps[0].counters.get(Counter::BytesRead);
         report.cached_input_bytes = cached_bytes;
         report.input_records = report.steps[0].counters.get(Counter::MapInputRecords);

@@ -6,7 +6,7 @@
 //!
 //! let spec = JobSpec {
 //!     job: "wordcount.wasm".into(),
-//!     inputs: vec![InputSpec { path: "in".into(), name: None }],
+//!     inputs: vec![InputSpec::new("in")],
 //!     ..JobSpec::default()
 //! };
 //! let report = Engine::new()?.run(&spec, std::sync::Arc::new(Silent), &Cancel::default())?;
@@ -16,6 +16,7 @@
 
 mod engine;
 mod home;
+mod inputs;
 mod job;
 mod ledger;
 mod machine;

@@ -9,7 +9,7 @@ pub trait Observer: Send + Sync {
 
 pub struct Phase<'a> {
     pub step: &'a str,
-    /// `map`, `compact` or `reduce`.
+    /// `map`, `compact`, `reduce` or `load`.
     pub name: &'static str,
     /// How much there is to get through, if that is known.
     pub total_bytes: Option<u64>,

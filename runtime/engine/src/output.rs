@@ -1,101 +1,143 @@
 //! A job's output: what is checked before the job, and what is done after it.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use mrwasm_io::{FolderSplitter, InputFile, OutputCheck};
-use mrwasm_model::{Counter, Error, ErrorKind, OutputSpec, Result};
+use mrwasm_model::{Counter, Error, Result, Target};
 
-use crate::job::{Finished, InputData, Job, Run};
-use crate::plan::PlannedStep;
+use crate::job::{Finished, Job, Run};
 use crate::report::{JobReport, PhaseReport};
-use crate::sink::{Destination, FileSink};
+use crate::sink::{
+    DatabaseSink, Destination, Encoders, FileSink, PendingLoad, Sink, write_bad_records_here,
+};
 
-/// Lists each input, and checks that `outputs` can be written and are apart from them all.
-pub(crate) fn list_files(
-    run: Run<'_>,
-    inputs: &[&Path],
-    outputs: &[&OutputSpec],
-) -> Result<Vec<InputData>> {
-    if inputs.iter().filter(|&&path| path == "-").count() > 1 {
+/// Where a job's rows go while it runs.
+pub(crate) enum Output {
+    Files(Arc<FileSink>),
+    Database(Box<DatabaseSink>),
+}
+
+/// An output that is whole, and has only to be shown.
+pub(crate) enum Prepared {
+    Files(Destination),
+    Database(Box<PendingLoad>),
+}
+
+impl Output {
+    /// Finds all that would stop [`open`](Self::open), without claiming anything.
+    pub(crate) fn check(job: &Job<'_>) -> Result<()> {
+        check_fits(job)?;
+        match &job.spec.output.target {
+            Some(Target::Database(url)) => DatabaseSink::new(job, url).map(drop),
+            _ => Encoders::new(job).map(drop),
+        }
+    }
+
+    pub(crate) fn open(job: &Job<'_>) -> Result<Self> {
+        check_fits(job)?;
+        if let Some(Target::Database(url)) = &job.spec.output.target {
+            return Ok(Self::Database(DatabaseSink::new(job, url)?.into()));
+        }
+        let encoders = Encoders::new(job)?;
+        let destination = Destination::open(&job.spec.output, job.resources)?;
+        Ok(Self::Files(FileSink::new(job, encoders, destination)))
+    }
+
+    pub(crate) fn sink(&self) -> &dyn Sink {
+        match self {
+            Self::Files(files) => &**files,
+            Self::Database(database) => database.sink(),
+        }
+    }
+
+    /// Whether an earlier run with the same job id has left nothing to do.
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self, Self::Database(database) if database.is_loaded)
+    }
+
+    /// Finishes a job's files and makes them durable, leaving only the commit.
+    pub(crate) fn prepare(self, job: &Job<'_>, finished: Finished) -> Result<(Prepared, JobReport)> {
+        let started = job.resources.seconds();
+        let (mut report, bad_records) = (finished.report, finished.bad_records);
+        let mut prepared = match self {
+            Self::Files(files) => Prepared::Files(files.finish(&mut report)?),
+            Self::Database(database) => Prepared::Database(database.finish(&mut report).into()),
+        };
+        report
+            .counters
+            .add(Counter::BytesWritten, report.output_bytes);
+        if !bad_records.is_empty() {
+            report.bad_records_file = Some(match &mut prepared {
+                Prepared::Files(files) => files.keep_bad_records(&report.name, bad_records)?,
+                Prepared::Database(_) => write_bad_records_here(&report.name, bad_records)?,
+            });
+        }
+        if let (Prepared::Files(destination), Some(folder)) = (&mut prepared, job.spec.output.folder()) {
+            destination.prepare()?;
+            report.output_folder = Some(folder.into());
+            add_phase(&mut report, "commit", started, job.resources.seconds());
+        }
+        Ok((prepared, report))
+    }
+}
+
+impl Prepared {
+    pub(crate) fn is_database(&self) -> bool {
+        matches!(self, Self::Database(_))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match self {
+            Self::Files(destination) => destination.check(),
+            Self::Database(_) => Ok(()),
+        }
+    }
+
+    pub(crate) fn commit(self, run: Run<'_>, report: &mut JobReport) -> Result<()> {
+        match self {
+            Self::Files(destination) => destination.commit(),
+            Self::Database(load) => {
+                let started = run.resources.seconds();
+                load.run(run, report)?;
+                add_phase(report, "load", started, run.resources.seconds());
+                Ok(())
+            }
+        }
+    }
+}
+
+fn add_phase(report: &mut JobReport, name: &'static str, started: f64, ended: f64) {
+    if let Some(last_step) = report.steps.last_mut() {
+        last_step.phases.push(PhaseReport {
+            name,
+            started,
+            seconds: ended - started,
+            tasks: 1,
+        });
+    }
+}
+
+fn check_fits(job: &Job<'_>) -> Result<()> {
+    let (output, step) = (&job.spec.output, job.last_step());
+    let is_database = matches!(output.target, Some(Target::Database(_)));
+    if is_database && (output.compression.is_some() || output.format != Default::default()) {
         return Err(Error::usage(
-            "stdin can be read only once. Give the input - once.",
+            "a table has no format or compression. Leave out --output-format and --compress.",
         ));
     }
-    let mut checks = Vec::new();
-    for output in outputs {
-        if let Some(folder) = &output.folder {
-            checks.push(OutputCheck::new(folder, output.overwrite)?);
-        }
-    }
-    let is_apart = |input: &Path| checks.iter().try_for_each(|it| it.is_apart_from(input));
-    let listed = inputs.iter().map(|path| mrwasm_io::list(path, &is_apart));
-    let mut listed = listed.collect::<Result<Vec<_>>>()?;
-    // Last, since for an output that both exists and overlaps, --overwrite is no way out.
-    checks.iter().try_for_each(OutputCheck::is_free)?;
-    use_cached_copies(run, listed.iter_mut().flatten().collect())?;
-    let shared = |files: Vec<_>| InputData::Files(files.into_iter().map(Arc::new).collect());
-    Ok(listed.into_iter().map(shared).collect())
-}
-
-/// The files themselves will do as well, so trouble with the cache does not fail the job.
-fn use_cached_copies(run: Run<'_>, mut files: Vec<&mut InputFile>) -> Result<()> {
-    if !run.visit.has_cache() {
-        return Ok(());
-    }
-    match run.visit.cache().and_then(|it| it.serve_inputs(&mut files)) {
-        Err(error) if error.kind() != ErrorKind::Cancelled => {
-            let notice = format!("reading the inputs themselves: {error}");
-            run.observer.log("cache", &notice);
-            Ok(())
-        }
-        outcome => outcome,
-    }
-}
-
-pub(crate) fn check_output_fits(output: &OutputSpec, step: &PlannedStep) -> Result<()> {
-    if let Some(column) = &output.folder_by {
-        FolderSplitter::new(column, &step.output_fields())?;
+    if !is_database && output.table != Default::default() {
+        return Err(Error::usage(
+            "--table, --append and --job-id are for an --output of postgres://, mysql:// or \
+             sqlite://.",
+        ));
     }
     let needs_folder = match (&output.folder_by, step.named_outputs().first()) {
-        _ if output.folder.is_some() => return Ok(()),
+        _ if output.folder().is_some() => return Ok(()),
         (None, None) => return Ok(()),
         (Some(_), _) => "--folder-by makes subfolders".to_string(),
         (None, Some(named)) => format!("{} has the named output {}", step.name, named.name),
     };
+    let place = if is_database { "a table" } else { "stdout" };
     Err(Error::usage(format!(
-        "{needs_folder}, which stdout cannot hold. Pass --output FOLDER."
+        "{needs_folder}, which {place} cannot hold. Pass --output FOLDER."
     )))
-}
-
-/// Finishes a job's files and makes them durable, leaving only the commit.
-pub(crate) fn prepare_output(
-    job: &Job<'_>,
-    sink: &FileSink,
-    finished: Finished,
-) -> Result<(Destination, JobReport)> {
-    let (started, output) = (job.resources.seconds(), &job.spec.output);
-    let Finished {
-        mut report,
-        bad_records,
-    } = finished;
-    let mut destination;
-    (destination, report.output_rows, report.output_bytes) = sink.finish()?;
-    report
-        .counters
-        .add(Counter::BytesWritten, report.output_bytes);
-    if !bad_records.is_empty() {
-        report.bad_records_file = Some(destination.keep_bad_records(&report.name, bad_records)?);
-    }
-    destination.prepare()?;
-    report.output_folder = output.folder.clone();
-    if let Some(last_step) = report.steps.last_mut().filter(|_| output.folder.is_some()) {
-        last_step.phases.push(PhaseReport {
-            name: "commit",
-            started,
-            seconds: job.resources.seconds() - started,
-            tasks: 1,
-        });
-    }
-    Ok((destination, report))
 }

@@ -30,6 +30,8 @@ pub struct JobReport {
     pub output_rows: u64,
     pub output_bytes: u64,
     pub output_folder: Option<PathBuf>,
+    /// A database and a table in it, with no user or password.
+    pub output_table: Option<String>,
     pub skipped_records: u64,
     pub bad_records_file: Option<PathBuf>,
     /// Those that the job never asked for.
@@ -52,7 +54,7 @@ pub struct StepReport {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct PhaseReport {
-    /// `map`, `compact`, `reduce` or `commit`.
+    /// `map`, `compact`, `reduce`, `commit` or `load`.
     pub name: &'static str,
     /// In seconds from the start of the run.
     pub started: f64,

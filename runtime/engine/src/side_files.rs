@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mrwasm_model::{Attachments, Error, IoContext, Result, SideFileSpec};
+use mrwasm_model::{Attachments, Error, ErrorKind, IoContext, Result, SideFileSpec};
 use mrwasm_sandbox::SideFiles;
 
 use crate::job::Run;
@@ -62,17 +62,16 @@ fn by_alias<'a, 'b>(
 }
 
 fn check_exists(path: &Path) -> Result<()> {
-    if !matches!(path.try_exists(), Ok(false)) {
-        return Ok(());
+    let shown = path.display();
+    let found = mrwasm_storage::store_of(path)?.stat(path);
+    match found.cannot(|| format!("read the side file {shown}")) {
+        Ok(Some(_)) => Ok(()),
+        Ok(None) => Err(Error::usage(format!(
+            "the side file {shown} does not exist. Give the path of a file or folder, as PATH or \
+             PATH#ALIAS."
+        ))),
+        Err(error) => Err(error.with_kind(ErrorKind::Usage)),
     }
-    let advice = match path.to_string_lossy().contains("://") {
-        true => "Of URLs, only file: can be read.",
-        false => "Give the path of a file or folder, as PATH or PATH#ALIAS.",
-    };
-    let path = path.display();
-    Err(Error::usage(format!(
-        "the side file {path} does not exist. {advice}"
-    )))
 }
 
 fn own_name(path: &Path) -> Option<String> {

@@ -1,10 +1,10 @@
-//! What a step maps: lines of files, or the rows of an earlier step.
+//! What a step maps: records of files, or the rows of an earlier step.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use mrwasm_io::{Input, Origin, Records, Split, SplitReader, Splits, default_split_size};
-use mrwasm_model::{Batch, Result, Size};
+use mrwasm_io::{Input, Misfits, Origin, Records, Split, SplitReader, Splits, default_split_size};
+use mrwasm_model::{Batch, Result, Size, Span};
 use mrwasm_sandbox::RecordsOrigin;
 use mrwasm_shuffle::{Scratch, Table, TableReader, TableWriter};
 use mrwasm_streaming::InputPlace;
@@ -28,6 +28,36 @@ pub(crate) struct Rows {
     /// The name of the step or job that made it.
     pub name: Arc<str>,
     pub table: Arc<Table>,
+    /// The files that an earlier job made them from.
+    pub upstream: Vec<Input>,
+}
+
+/// Joins files that are read alike, so that small ones share tasks even if each was named apart.
+pub(crate) fn add(sources: &mut Vec<Source>, new: Source) {
+    if let Some(last) = sources.last_mut().filter(|it| it.mapper == new.mapper)
+        && let (SourceData::Files(last), SourceData::Files(new)) = (&mut last.data, &new.data)
+        && last.reader.spec == new.reader.spec
+    {
+        last.files.extend_from_slice(&new.files);
+    } else {
+        sources.push(new);
+    }
+}
+
+/// The files that they are, or were made from.
+pub(crate) fn upstream(sources: &[Source]) -> Vec<Input> {
+    let inputs = sources.iter().flat_map(|source| match &source.data {
+        SourceData::Files(input) => std::slice::from_ref(input),
+        SourceData::Rows(rows) => &rows.upstream,
+    });
+    let mut distinct = Vec::<Input>::new();
+    for input in inputs {
+        let is_same = |it: &Input| it.is_same_as(input);
+        if !distinct.iter().any(is_same) {
+            distinct.push(input.clone());
+        }
+    }
+    distinct
 }
 
 /// `None` if there is a stream among them.
@@ -60,7 +90,7 @@ pub(crate) struct MapWork {
 }
 
 enum Slice {
-    Lines(Split),
+    Files(Split),
     /// A piece of a stream that had to leave memory: packed batches, their origins, and its size.
     Shelved(Table, Vec<Origin>, u64),
     Rows(Rows, Range<u64>),
@@ -75,7 +105,7 @@ pub(crate) fn tasks(
     sources.iter().flat_map(move |source| {
         let slices: Box<dyn Iterator<Item = Result<Slice>> + Send> = match source.data.clone() {
             SourceData::Files(input) => {
-                Box::new(Splits::new(input, split_size).map(|split| split.map(Slice::Lines)))
+                Box::new(Splits::new(input, split_size).map(|split| split.map(Slice::Files)))
             }
             SourceData::Rows(rows) => Box::new(slice_rows(rows, split_size).map(Ok)),
         };
@@ -121,7 +151,7 @@ fn slice_rows(rows: Rows, split_size: Size) -> impl Iterator<Item = Slice> {
 impl MapWork {
     pub(crate) fn bytes(&self) -> u64 {
         match &self.slice {
-            Slice::Lines(split) => split.bytes(),
+            Slice::Files(split) => split.bytes(),
             Slice::Shelved(.., bytes) => *bytes,
             Slice::Rows(Rows { table, .. }, rows) => {
                 let up_to =
@@ -134,7 +164,7 @@ impl MapWork {
     /// `None` for the rows of an earlier step.
     pub(crate) fn input_place(&self) -> Option<InputPlace<'_>> {
         let (file, start) = match &self.slice {
-            Slice::Lines(split) => split.start(),
+            Slice::Files(split) => split.start(),
             Slice::Shelved(_, origins, _) => origins[0].start(),
             Slice::Rows(..) => return None,
         };
@@ -149,13 +179,13 @@ impl MapWork {
     /// The memory that is tied up for as long as the task might have to run again.
     pub(crate) fn held_bytes(&self) -> usize {
         match &self.slice {
-            Slice::Lines(split) => split.held_bytes(),
+            Slice::Files(split) => split.held_bytes(),
             Slice::Shelved(..) | Slice::Rows(..) => 0,
         }
     }
 
     pub(crate) fn move_to_disk(&mut self, scratch: &Arc<Scratch>) -> Result<()> {
-        let Slice::Lines(split) = &self.slice else {
+        let Slice::Files(split) = &self.slice else {
             return Ok(());
         };
         if split.held_bytes() == 0 {
@@ -163,7 +193,7 @@ impl MapWork {
         }
         let (mut table, mut origins) = (TableWriter::new(scratch)?, Vec::new());
         let mut reader = split.read();
-        while let Some(Records { batch, origin }) = reader.next_records()?.map(Records::pack) {
+        while let Some(Records { batch, origin, .. }) = reader.next_records()?.map(Records::pack) {
             table.write(&batch)?;
             origins.push(origin);
         }
@@ -174,7 +204,7 @@ impl MapWork {
 
     pub(crate) fn read(&self) -> MapReader<'_> {
         match &self.slice {
-            Slice::Lines(split) => MapReader::Lines(Box::new(split.read())),
+            Slice::Files(split) => MapReader::Files(Box::new(split.read())),
             Slice::Shelved(table, origins, _) => {
                 MapReader::Shelved(table.read(0..table.rows()), origins.iter())
             }
@@ -184,31 +214,37 @@ impl MapWork {
 }
 
 pub(crate) enum MapReader<'a> {
-    Lines(Box<SplitReader<'a>>),
+    Files(Box<SplitReader<'a>>),
     Shelved(TableReader<'a>, std::slice::Iter<'a, Origin>),
     Rows(&'a Arc<str>, TableReader<'a>),
 }
 
 impl MapReader<'_> {
-    pub(crate) fn next_batch(&mut self) -> Result<Option<(Batch, Place)>> {
-        let placed = |records: Records| (records.batch, Place::Lines(records.origin));
-        Ok(match self {
-            MapReader::Lines(split) => split.next_records()?.map(placed),
-            MapReader::Shelved(table, origins) => {
-                let packed = table.next_batch()?.zip(origins.next().cloned());
-                packed.map(|(batch, origin)| placed(Records { batch, origin }.unpack()))
+    /// Never an empty one.
+    pub(crate) fn next_batch(&mut self) -> Result<Option<(Batch, Place, Misfits)>> {
+        loop {
+            let records = match self {
+                MapReader::Files(split) => split.next_records()?,
+                MapReader::Shelved(table, origins) => {
+                    let packed = table.next_batch()?.zip(origins.next().cloned());
+                    packed.map(|(batch, origin)| Records::unpack(batch, origin))
+                }
+                MapReader::Rows(name, table) => {
+                    let place = Place::Rows(name.clone(), table.position());
+                    return Ok(table.next_batch()?.map(|it| (it, place, Misfits::new())));
+                }
+            };
+            match records.map(Records::parse) {
+                Some(blank) if blank.batch.rows() == 0 => {}
+                it => return Ok(it.map(|it| (it.batch, Place::File(it.origin), it.misfits))),
             }
-            MapReader::Rows(name, table) => {
-                let place = Place::Rows(name.clone(), table.position());
-                table.next_batch()?.map(|batch| (batch, place))
-            }
-        })
+        }
     }
 }
 
 /// Where a batch came from.
 pub(crate) enum Place {
-    Lines(Origin),
+    File(Origin),
     /// The name of a step, and the number of its rows before these.
     Rows(Arc<str>, u64),
 }
@@ -216,22 +252,35 @@ pub(crate) enum Place {
 impl Place {
     pub(crate) fn name(&self) -> String {
         match self {
-            Place::Lines(origin) => origin.file().path().display().to_string(),
+            Place::File(origin) => origin.file().path().display().to_string(),
             Place::Rows(name, _) => name.to_string(),
         }
     }
 
-    /// What records are counted in here, and the number of the first. It may take a long read.
-    pub(crate) fn first_number(&self) -> Result<(&'static str, u64)> {
+    /// As in "a.txt, lines 3 to 7". It may take a long read.
+    pub(crate) fn describe(&self, rows: Range<usize>) -> Result<String> {
+        let (name, before) = match self {
+            Place::File(origin) => return origin.place(rows),
+            Place::Rows(name, before) => (name, before),
+        };
+        let (from, to) = (before + rows.start as u64 + 1, before + rows.end as u64);
+        Ok(match rows.len() {
+            1 => format!("{name}, row {from}"),
+            _ => format!("{name}, rows {from} to {to}"),
+        })
+    }
+
+    /// The text that a row was parsed from.
+    pub(crate) fn text_of(&self, row: usize) -> Option<Span<'_>> {
         match self {
-            Place::Lines(origin) => Ok(("line", origin.first_line()?)),
-            Place::Rows(_, before) => Ok(("row", before + 1)),
+            Place::File(origin) => origin.text_of(row),
+            Place::Rows(..) => None,
         }
     }
 
     pub(crate) fn offset_of(&self, row: usize) -> u64 {
         match self {
-            Place::Lines(origin) => origin.offset_of(row),
+            Place::File(origin) => origin.offset_of(row),
             Place::Rows(_, before) => before + row as u64,
         }
     }

@@ -1,6 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+use crate::local_path;
 
 /// What a job is given beside its input.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -25,6 +27,7 @@ pub struct SideFileSpec {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Visibility {
     /// The copy goes when the run ends.
@@ -52,15 +55,4 @@ impl SideFileSpec {
             unpack,
         }
     }
-}
-
-/// The path that a `file:` URL names, or else the text as it is.
-pub fn local_path(text: PathBuf) -> PathBuf {
-    let in_url = |text: &str| {
-        let path = text
-            .strip_prefix("file://")
-            .or(text.strip_prefix("file:"))?;
-        path.starts_with('/').then(|| Path::new(path).to_path_buf())
-    };
-    text.to_str().and_then(in_url).unwrap_or(text)
 }

@@ -155,7 +155,8 @@ impl Column {
     }
 
     #[inline]
-    fn len(&self) -> usize {
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
         match &self.values {
             Values::Packed(values) => values.len(),
             Values::Ints(values) => values.len(),
@@ -208,6 +209,18 @@ impl Column {
     fn push_null(&mut self) {
         self.nulls.resize(self.len(), false);
         self.nulls.push(true);
+        self.push_blank_value();
+    }
+
+    /// Holds the place of a row that nobody will read.
+    pub fn push_placeholder(&mut self) {
+        if !self.nulls.is_empty() {
+            self.nulls.push(false);
+        }
+        self.push_blank_value();
+    }
+
+    fn push_blank_value(&mut self) {
         match &mut self.values {
             Values::Packed(values) => values.end_value(),
             Values::Ints(values) => values.push(0),
@@ -235,12 +248,16 @@ impl Column {
     }
 
     pub fn clear(&mut self) {
-        self.nulls.clear();
+        self.truncate(0);
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.nulls.truncate(rows);
         match &mut self.values {
-            Values::Packed(values) => values.clear(),
-            Values::Ints(values) => values.clear(),
-            Values::Floats(values) => values.clear(),
-            Values::Bools(values) => values.clear(),
+            Values::Packed(values) => values.truncate(rows),
+            Values::Ints(values) => values.truncate(rows),
+            Values::Floats(values) => values.truncate(rows),
+            Values::Bools(values) => values.truncate(rows),
         }
     }
 

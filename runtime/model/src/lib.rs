@@ -6,7 +6,10 @@ mod cancel;
 mod counters;
 mod error;
 mod hash;
+mod input;
+mod location;
 mod memory;
+mod output;
 mod packed;
 mod schema;
 mod size;
@@ -14,7 +17,7 @@ mod span;
 mod spec;
 mod step;
 
-pub use attachments::{Attachments, SideFileSpec, Visibility, local_path};
+pub use attachments::{Attachments, SideFileSpec, Visibility};
 pub use batch::{BATCH_BYTES, Batch, Column, Groups, Value, Values};
 pub use cancel::Cancel;
 pub use counters::{Counter, Counters};
@@ -22,11 +25,11 @@ pub use error::{Error, ErrorKind, IoContext, Result};
 pub use hash::HadoopHash;
 pub use memory::{Budget, Reclaim, Reservation};
 pub use packed::Packed;
-pub use schema::{Field, Kind, signature};
+pub use schema::{Field, Kind, ORIGINAL_RECORD, OTHER_COLUMNS, signature};
 pub use size::{GIB, KIB, MIB, Size};
 pub use span::{Span, prefetch};
-pub use spec::{
-    Compression, InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec,
-    RoleFiles, StreamingSpec, TextSpec,
-};
+pub use input::{InputFormat, InputSpec, ReadingSpec};
+pub use location::{Url, local_path, relative_to};
+pub use output::{Compression, DatabaseUrl, OutputFormat, OutputSpec, TableSpec, Target};
+pub use spec::{JobSpec, Limits, Partitioning, PipelineSpec, RoleFiles, StreamingSpec};
 pub use step::{Fold, MapperRole, NamedOutput, Order, PartitionerRole, Role, Shuffle, Step};

@@ -67,6 +67,11 @@ impl Packed {
         self.ends.clear();
     }
 
+    pub fn truncate(&mut self, rows: usize) {
+        self.ends.truncate(rows);
+        self.data.truncate(self.start(self.len()));
+    }
+
     /// The row that holds the byte at `offset`.
     pub fn row_at(&self, offset: usize) -> usize {
         self.ends.partition_point(|&end| end as usize <= offset)

@@ -2,6 +2,11 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// The name of a column that carries all of a record's columns that its mapper does not name.
+pub const OTHER_COLUMNS: &str = "other_columns";
+/// The name of a column that carries a record as it is in its file.
+pub const ORIGINAL_RECORD: &str = "original_record";
+
 /// What a column holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,6 +45,13 @@ impl Field {
             name: name.to_string(),
             kind,
             nullable: false,
+        }
+    }
+
+    pub fn nullable_text(name: &str) -> Self {
+        Self {
+            nullable: true,
+            ..Self::new(name, Kind::Text)
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachments, GIB, MIB, Size};
+use crate::{Attachments, GIB, InputSpec, MIB, OutputSpec, Compression, OutputFormat, ReadingSpec, Size, TableSpec, Target};
 
 /// Everything that a user asks of one run. Every way in builds one of these.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -20,7 +20,8 @@ pub struct JobSpec {
     pub parameters: BTreeMap<String, String>,
     pub attachments: Attachments,
     pub inputs: Vec<InputSpec>,
-    pub text: TextSpec,
+    /// For whatever an input does not say itself.
+    pub reading: ReadingSpec,
     /// How much input goes to one task. By default it follows from the input's size.
     pub split_size: Option<Size>,
     /// The number of part files. Zero skips the shuffle and the reducer.
@@ -45,10 +46,12 @@ pub struct PipelineSpec {
     pub parameters: BTreeMap<String, String>,
     /// These go to every job, beside its own.
     pub attachments: Attachments,
-    /// The folder for the result; without one it goes to stdout.
-    pub output: Option<PathBuf>,
+    /// A folder or a database for the result; without one it goes to stdout.
+    pub output: Option<Target>,
+    pub table: TableSpec,
     pub output_format: Option<OutputFormat>,
-    /// For every output folder.
+    pub compression: Option<Compression>,
+    /// For every output.
     pub overwrite: bool,
     pub limits: Limits,
 }
@@ -76,85 +79,14 @@ pub struct RoleFiles {
     pub partitioner: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct InputSpec {
-    /// A file, folder, pipe or glob, or `-` for stdin.
-    pub path: PathBuf,
-    /// Chooses the mapper that reads it.
-    pub name: Option<String>,
-}
-
-impl InputSpec {
-    /// Reads `PATH` or `PATH#NAME`. A path that exists is taken as it is.
-    pub fn parse(text: impl Into<PathBuf>) -> Self {
-        let whole: PathBuf = text.into();
-        let is_name =
-            |name: &str| !name.is_empty() && !name.contains(['/', '*', '?', '[', '{', '.']);
-        match whole.to_str().and_then(|text| text.rsplit_once('#')) {
-            Some((path, name)) if is_name(name) && whole.symlink_metadata().is_err() => Self {
-                path: path.into(),
-                name: Some(name.to_string()),
-            },
-            _ => Self {
-                path: whole,
-                name: None,
-            },
-        }
-    }
-}
-
-/// How text inputs are cut into records.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct TextSpec {
-    /// The encoding of files without a byte order mark; UTF-8 by default.
-    pub encoding: Option<String>,
-    /// What ends a record; by default LF, CRLF or CR.
-    pub delimiter: Option<Vec<u8>>,
-}
-
 /// How keys are divided among part files, when the job has no partitioner.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Partitioning {
     #[default]
     Range,
     Hash,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct OutputSpec {
-    /// Without a folder, results go to stdout.
-    pub folder: Option<PathBuf>,
-    pub overwrite: bool,
-    pub format: OutputFormat,
-    /// The column whose value chooses each row's subfolder.
-    pub folder_by: Option<String>,
-    /// For the part files in a folder.
-    pub compression: Option<Compression>,
-    /// Names them `part-00000`, as Streaming does, rather than `part-r-00000`.
-    pub has_short_names: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Compression {
-    Bzip2,
-    Deflate,
-    Gzip,
-    Lz4,
-    Snappy,
-    Zstd,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OutputFormat {
-    #[default]
-    Text,
-    Jsonl,
 }
 
 /// What a run may use. None of these changes its results.
@@ -166,6 +98,8 @@ pub struct Limits {
     /// By default, half of what the machine or its cgroup has.
     pub memory: Option<Size>,
     pub temp_dir: Option<PathBuf>,
+    /// The zstd level of what is spilled, if it is compressed.
+    pub shuffle_level: Option<i32>,
     pub guest_memory: Size,
     /// How long a guest may go without reading or emitting a row. Zero is no limit.
     pub task_timeout: Duration,
@@ -179,6 +113,7 @@ impl Default for Limits {
             threads: None,
             memory: None,
             temp_dir: None,
+            shuffle_level: Some(-4),
             guest_memory: Size(GIB),
             task_timeout: Duration::from_secs(600),
             attempts: 3,

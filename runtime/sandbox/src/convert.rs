@@ -105,20 +105,6 @@ pub(crate) fn groups_to_guest(groups: Groups, role: &Role) -> types::Groups {
     }
 }
 
-pub(crate) fn field_to_guest(field: &Field) -> types::Field {
-    types::Field {
-        name: field.name.clone(),
-        nullable: field.nullable,
-        kind: match field.kind {
-            Kind::Text => types::Kind::Text,
-            Kind::Bytes => types::Kind::Bytes,
-            Kind::Int => types::Kind::Int,
-            Kind::Float => types::Kind::Float,
-            Kind::Bool => types::Kind::Boolean,
-        },
-    }
-}
-
 pub(crate) fn step_from_guest(step: plan::Step) -> Step {
     let mapper = |mapper: plan::MapperRole| MapperRole {
         input: mapper.input,

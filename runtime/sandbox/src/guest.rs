@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use mrwasm_model::{Batch, Counters, Error, Field, IoContext, PartitionerRole, Result, Role, Step};
+use mrwasm_model::{Batch, Counters, Error, IoContext, PartitionerRole, Result, Role, Step};
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
@@ -44,14 +44,13 @@ impl Guest {
         std::mem::take(&mut self.store.data_mut().counters)
     }
 
-    pub fn describe(&mut self, input: &[Field]) -> Result<Vec<Step>> {
-        let input: Vec<_> = input.iter().map(convert::field_to_guest).collect();
+    pub fn describe(&mut self) -> Result<Vec<Step>> {
         let steps = call(&mut self.store, |store| {
             let exports = descriptor::GuestIndices::new(&self.instance_pre)?;
             let exports = exports
                 .load(&mut *store, &self.instance)
                 .map_err(failure::mismatch)?;
-            exports.call_describe(store, &input)
+            exports.call_describe(store)
         })?;
         let steps = steps.map_err(|message| self.store.data().crashed(&message))?;
         Ok(steps.into_iter().map(convert::step_from_guest).collect())

@@ -35,5 +35,5 @@ pub use parameters::Parameters;
 pub use program::{Export, Program, Sandbox, THREAD_STACK_BYTES};
 pub use side_files::{SharedFolder, SideFiles};
 pub use store::{Environment, Sampler};
-pub use wasm_file::WasmFile;
+pub use wasm_file::{MAX_FILE_SIZE, WasmFile};
 pub use watchdog::TICK;

@@ -6,7 +6,7 @@ use mrwasm_model::{Error, MIB, Result, Size};
 
 use crate::failure::one_line;
 
-const MAX_FILE_SIZE: Size = Size(256 * MIB);
+pub const MAX_FILE_SIZE: Size = Size(256 * MIB);
 const HOW_TO_BUILD: &str =
     "`mrwasm build` makes a job from a project, and `mrwasm streaming` runs a WASI command.";
 
@@ -44,8 +44,8 @@ impl WasmFile {
         }
     }
 
-    pub fn read_component(path: &Path) -> Result<Self> {
-        let wasm = Self::read_as(path, path, HOW_TO_BUILD)?;
+    pub fn read_component(path: &Path, name: &Path) -> Result<Self> {
+        let wasm = Self::read_as(path, name, HOW_TO_BUILD)?;
         match wasm.is_module() {
             true => Err(wasm.refuse(&format!(
                 "is a core wasm module, not a component. {HOW_TO_BUILD}"

@@ -239,7 +239,7 @@ fn fold_cells(fold: Fold, earlier: Cell, later: Cell) -> Cell {
 
 #[test]
 fn every_way_through_the_shuffle_gives_the_sorted_rows() {
-    let scratch = Scratch::new(std::env::temp_dir());
+    let scratch = Scratch::new(std::env::temp_dir(), Some(-4));
     let mut passes = 0;
     for seed in 0..400 {
         let random = &mut Rng::with_seed(seed);
@@ -349,7 +349,7 @@ fn a_grouper_keeps_each_keys_rows_in_order() {
 
 #[test]
 fn a_table_gives_back_any_stretch_of_its_rows() {
-    let scratch = Scratch::new(std::env::temp_dir());
+    let scratch = Scratch::new(std::env::temp_dir(), Some(-4));
     for seed in 0..100 {
         let random = &mut Rng::with_seed(seed);
         let case = random_case(random);
@@ -392,7 +392,7 @@ fn odd_floats_are_sound_keys() {
     };
     let (layout, scratch) = (
         Layout::new(&fields, &shuffle, false),
-        Scratch::new(std::env::temp_dir()),
+        Scratch::new(std::env::temp_dir(), Some(-4)),
     );
     let store = RunStore::new(layout, Budget::new(8 * MIB), scratch, Cancel::default());
     let mut collector = Collector::new(&store, MIB).unwrap();
@@ -444,7 +444,7 @@ fn ten_million_groups_of_one_value_come_thousands_at_a_time() {
         folds: None,
     };
     let layout = Layout::new(&fields, &shuffle, false);
-    let scratch = Scratch::new(std::env::temp_dir());
+    let scratch = Scratch::new(std::env::temp_dir(), Some(-4));
     let store = RunStore::new(layout, Budget::new(512 * MIB), scratch, Cancel::default());
     let mut collector = Collector::new(&store, 64 * MIB).unwrap();
     for start in (0..GROUPS).step_by(10_000) {

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use mrwasm_model::{Error, KIB, Result};
+use mrwasm_model::{Error, IoContext, KIB, Result};
 use rustix::fs::FileType;
 use zip::result::ZipError;
 
@@ -68,11 +68,17 @@ pub(super) fn unpack(
     tree: &mut Tree<'_>,
 ) -> Result<()> {
     let archive = &source.items[0];
-    if !matches!(archive.kind, ItemKind::File { .. }) {
-        return Err(Error::usage("it is a folder. Pass it with --file."));
-    }
     let (cancel, mut folders) = (tree.cancel, HashSet::new());
-    read(source.open(archive)?, format, &mut |name, member| {
+    let file = match &archive.kind {
+        ItemKind::File { .. } => source.open(archive)?,
+        ItemKind::Remote(file) => tree.download(file)?,
+        _ => return Err(Error::usage("it is a folder. Pass it with --file.")),
+    };
+    let reopen = || {
+        let again = (&file).rewind().and_then(|()| file.try_clone());
+        again.cannot(|| "read it".to_string())
+    };
+    read(reopen()?, format, &mut |name, member| {
         cancel.check()?;
         let name = check(name, &member)?;
         // Folders that no entry names are made as well.
@@ -88,7 +94,7 @@ pub(super) fn unpack(
     })?;
     tree.add_folder(Path::new(""))?;
     // It is checked again, since the file may have changed.
-    read(source.open(archive)?, format, &mut |name, member| {
+    read(reopen()?, format, &mut |name, member| {
         write(&check(name, &member)?, member, tree)
     })
 }

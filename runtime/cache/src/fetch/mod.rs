@@ -33,6 +33,10 @@ pub(crate) fn fetch(
 fn copy(source: &Source, tree: &mut Tree<'_>) -> Result<()> {
     source.items.iter().try_for_each(|item| match &item.kind {
         ItemKind::File { len } => tree.copy_file(&item.name, &source.open(item)?, *len),
+        ItemKind::Remote(file) => {
+            let content = mrwasm_storage::open(file, tree.cancel)?;
+            tree.add_file(&item.name, content).map(drop)
+        }
         ItemKind::Folder => tree.add_folder(&item.name),
         ItemKind::Link { target } => tree.add_link(&item.name, target),
     })

@@ -8,6 +8,7 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use mrwasm_model::{Cancel, Error, IoContext, MIB, Result};
+use mrwasm_storage::Entry;
 use reflink_copy::ReflinkBlockBuilder;
 
 use super::Allowance;
@@ -62,6 +63,16 @@ impl<'a> Tree<'a> {
     pub(super) fn add_file(&mut self, name: &Path, content: impl Read) -> Result<u64> {
         let file = self.create(name)?;
         self.fill(name, file, content)
+    }
+
+    /// To a file that has no name, and is no part of the tree.
+    pub(super) fn download(&self, remote: &Entry) -> Result<File> {
+        let (itself, mut allowance) = (Path::new(""), self.allowance);
+        allowance.take_bytes(remote.len)?;
+        let folder = self.root.parent().expect("it is in the cache");
+        let mut file = stored(itself, tempfile::tempfile_in(folder))?;
+        let mut content = mrwasm_storage::open(remote, self.cancel)?;
+        stored(itself, io::copy(&mut content, &mut file)).and(Ok(file))
     }
 
     /// For a second name of a file that is already in the tree.

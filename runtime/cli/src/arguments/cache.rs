@@ -8,6 +8,8 @@ use clap::{Args, Subcommand};
 use mrwasm_cache::PoolChange;
 use mrwasm_model::Size;
 
+use super::Json;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// List your entries and the public ones, last used first
@@ -122,13 +124,6 @@ pub(crate) enum DirectiveCommand {
         #[command(flatten)]
         json: Json,
     },
-}
-
-#[derive(Args, Clone, Copy)]
-pub(crate) struct Json {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
 }
 
 /// A limit, or the word for having none.

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use mrwasm_model::{
-    Attachments, InputSpec, JobSpec, Limits, OutputFormat, OutputSpec, Partitioning, PipelineSpec,
-    RoleFiles, SideFileSpec, Size, TextSpec, Visibility,
+    Attachments, Compression, InputSpec, JobSpec, Limits, OutputFormat, PipelineSpec, Result,
+    RoleFiles, SideFileSpec, Size, Target, Visibility,
 };
 
+use super::input::Input;
+use super::output::{Output, TableFlags};
 use crate::parse;
 
 #[derive(Args)]
@@ -25,6 +27,8 @@ pub(crate) struct Run {
     input: Input,
     #[command(flatten, next_help_heading = "Output")]
     output: Output,
+    #[command(flatten, next_help_heading = "Database output")]
+    table: TableFlags,
     #[command(flatten, next_help_heading = "Side files")]
     attachments: AttachmentFlags,
     #[command(flatten, next_help_heading = "Roles from other files")]
@@ -47,15 +51,20 @@ pub(crate) struct Pipeline {
     /// Read this in place of the file's input called NAME
     #[arg(short, long = "input", value_name = "PATH[#NAME]", num_args = 1.., value_parser = parse::input())]
     inputs: Vec<InputSpec>,
-    /// A folder for the result [default: stdout]
-    #[arg(short, long, value_name = "FOLDER")]
-    output: Option<PathBuf>,
+    /// A folder or a database for the result [default: stdout]
+    #[arg(short, long, value_name = "FOLDER|URL", value_parser = parse::target())]
+    output: Option<Target>,
     /// How the result's rows are written [default: as the file says]
     #[arg(long, value_name = "FORMAT")]
-    output_format: Option<Format>,
+    output_format: Option<OutputFormat>,
+    /// How the result is compressed [default: as the file says]
+    #[arg(long, value_name = "CODEC")]
+    compress: Option<Compression>,
     /// Replace earlier outputs, once all of the new ones are whole
     #[arg(long)]
     overwrite: bool,
+    #[command(flatten, next_help_heading = "Database output")]
+    table: TableFlags,
     #[command(flatten, next_help_heading = "Side files")]
     attachments: AttachmentFlags,
     #[command(flatten, next_help_heading = "Limits")]
@@ -85,62 +94,6 @@ struct Parameters {
 }
 
 #[derive(Args)]
-struct Input {
-    /// Files, folders, pipes or quoted globs, or - for stdin; NAME chooses the mapper
-    #[arg(
-        short, long = "input", value_name = "PATH[#NAME]", required = true, num_args = 1..,
-        value_parser = parse::input()
-    )]
-    inputs: Vec<InputSpec>,
-    /// The encoding of text without a byte order mark [default: utf-8]
-    #[arg(long, value_name = "LABEL")]
-    encoding: Option<String>,
-    /// What ends a record, with \n, \r, \t, \0, \\ and \xHH [default: LF, CRLF or CR]
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = parse::escaped)]
-    delimiter: Option<Box<[u8]>>,
-    /// Input for each map task [default: 1/64 of the input, from 1M to 64M]
-    #[arg(long, value_name = "SIZE", value_parser = parse::positive_size)]
-    split_size: Option<Size>,
-    /// Set aside up to N records or keys that the job fails on, and go on
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    skip_bad_records: u64,
-}
-
-#[derive(Args)]
-struct Output {
-    /// A folder for part files, which appears whole or not at all [default: stdout]
-    #[arg(short = 'o', long = "output", value_name = "FOLDER")]
-    folder: Option<PathBuf>,
-    /// Replace an earlier job's output, once the new one is whole
-    #[arg(long, requires = "folder")]
-    overwrite: bool,
-    /// How rows are written
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    output_format: Format,
-    /// Put each row in a subfolder COLUMN=VALUE
-    #[arg(long, value_name = "COLUMN")]
-    folder_by: Option<String>,
-    /// The number of part files; 0 skips the shuffle and the reducer [default: 1]
-    #[arg(long, value_name = "N")]
-    reducers: Option<u16>,
-    /// How keys are divided among part files, unless the job has a partitioner
-    #[arg(long, value_name = "HOW", default_value = "range")]
-    partition: Partition,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Jsonl,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Partition {
-    Range,
-    Hash,
-}
-
-#[derive(Args)]
 struct AttachmentFlags {
     /// A file or folder that the job can read, as ALIAS or by its own name
     #[arg(long = "file", value_name = "PATH[#ALIAS]", value_parser = parse::side_file(false))]
@@ -150,17 +103,10 @@ struct AttachmentFlags {
     archives: Vec<SideFileSpec>,
     /// Who may reuse the cache's copies of them
     #[arg(long, value_name = "WHO", default_value = "private")]
-    visibility: Audience,
+    visibility: Visibility,
     /// A component that exports what the job imports
     #[arg(long = "lib", value_name = "FILE.wasm")]
     libs: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Audience {
-    Job,
-    Private,
-    Public,
 }
 
 #[derive(Args)]
@@ -203,6 +149,12 @@ pub(super) struct ResourceFlags {
     /// Where to spill [default: the first of $TMPDIR and /var/tmp that is on a disk]
     #[arg(long, value_name = "FOLDER")]
     temp_dir: Option<PathBuf>,
+    /// The zstd level of what is spilled, from -7 (fastest) to 19, or off
+    #[arg(
+        long, value_name = "LEVEL", allow_negative_numbers = true,
+        default_value_t = parse::Level(Limits::default().shuffle_level)
+    )]
+    shuffle_level: parse::Level,
     /// Memory for any one guest
     #[arg(long, value_name = "SIZE", default_value_t = Limits::default().guest_memory)]
     guest_memory: Size,
@@ -222,14 +174,15 @@ pub(crate) struct Feedback {
 }
 
 impl Run {
-    pub(crate) fn spec(&self) -> JobSpec {
+    pub(crate) fn spec(&self) -> Result<JobSpec> {
         let Self {
             input,
             output,
             roles,
             ..
         } = self;
-        JobSpec {
+        let (inputs, reading) = input.to_specs()?;
+        Ok(JobSpec {
             job: self.job.clone(),
             streaming: None,
             step: self.step.clone(),
@@ -241,28 +194,16 @@ impl Run {
             },
             parameters: self.parameters.to_map(),
             attachments: self.attachments.to_attachments(),
-            inputs: input.inputs.clone(),
-            text: TextSpec {
-                encoding: input.encoding.clone(),
-                delimiter: input.delimiter.as_deref().map(Vec::from),
-            },
+            inputs,
+            reading,
             split_size: input.split_size,
             reducers: output.reducers,
-            partitioning: match output.partition {
-                Partition::Range => Partitioning::Range,
-                Partition::Hash => Partitioning::Hash,
-            },
+            partitioning: output.partition,
             skip_bad_records: input.skip_bad_records,
-            output: OutputSpec {
-                folder: output.folder.clone(),
-                overwrite: output.overwrite,
-                format: output.output_format.into(),
-                folder_by: output.folder_by.clone(),
-                ..OutputSpec::default()
-            },
+            output: output.to_spec(&self.table),
             profile: self.profile.clone(),
             limits: self.limits.to_limits(),
-        }
+        })
     }
 }
 
@@ -274,18 +215,11 @@ impl Pipeline {
             parameters: self.parameters.to_map(),
             attachments: self.attachments.to_attachments(),
             output: self.output.clone(),
-            output_format: self.output_format.map(Into::into),
+            output_format: self.output_format,
+            compression: self.compress,
+            table: self.table.to_spec(),
             overwrite: self.overwrite,
             limits: self.limits.to_limits(),
-        }
-    }
-}
-
-impl From<Format> for OutputFormat {
-    fn from(format: Format) -> Self {
-        match format {
-            Format::Text => OutputFormat::Text,
-            Format::Jsonl => OutputFormat::Jsonl,
         }
     }
 }
@@ -312,11 +246,7 @@ impl AttachmentFlags {
         Attachments {
             files: [&self.files[..], &self.archives].concat(),
             libs: self.libs.clone(),
-            visibility: match self.visibility {
-                Audience::Job => Visibility::Job,
-                Audience::Private => Visibility::Private,
-                Audience::Public => Visibility::Public,
-            },
+            visibility: self.visibility,
         }
     }
 }
@@ -337,6 +267,7 @@ impl ResourceFlags {
             threads: self.threads,
             memory: self.memory,
             temp_dir: self.temp_dir.clone(),
+            shuffle_level: self.shuffle_level.0,
             guest_memory: self.guest_memory,
             max_record_size: self.max_record_size,
             ..limits

@@ -1,11 +1,14 @@
 //! The command line, as clap reads it.
 
 pub(crate) mod cache;
+pub(crate) mod fs;
+mod input;
 mod job;
+mod output;
 mod project;
 mod streaming;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use mrwasm_model::Result;
 
 pub(crate) use job::Feedback;
@@ -35,6 +38,13 @@ impl Arguments {
     }
 }
 
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Json {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Start a project for a job
@@ -46,7 +56,8 @@ pub(crate) enum Command {
     /// Run a job
     #[command(after_help = "Examples:\n  \
         mrwasm run wordcount.wasm --input books | head\n  \
-        mrwasm run sort.wasm --input 'logs/*.log' --output sorted --memory 256M")]
+        mrwasm run sort.wasm --input 'logs/*.log' --output sorted --memory 256M\n  \
+        mrwasm run totals.wasm --input s3://bucket/sales --output postgres://db/shop --table totals")]
     // The job comes first, since --input takes every path that follows it.
     #[command(override_usage = "mrwasm run <JOB> --input <PATH[#NAME]>... [OPTIONS]")]
     Run(Box<Run>),
@@ -61,6 +72,14 @@ pub(crate) enum Command {
     /// Show a job's steps, columns and keys
     #[command(after_help = "Example:\n  mrwasm inspect wordcount.wasm")]
     Inspect(Inspect),
+    /// List, read, copy and remove files: local, in S3 or in HDFS
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  \
+        mrwasm fs ls s3://bucket/logs\n  \
+        mrwasm fs getmerge hdfs:///results/totals totals.csv"
+    )]
+    Fs(fs::Command),
     /// Show and manage the cache of side files and inputs
     #[command(
         subcommand,

@@ -11,13 +11,14 @@ use mrwasm_model::{Cancel, Result, Size};
 
 use crate::arguments::cache::{Bound, Command, DirectiveCommand, PoolCommand};
 use crate::summary::{count, size};
+use crate::table;
 use crate::terminal::{print_line, say};
 
 pub(crate) fn execute(command: Command) -> Result<()> {
     // Ctrl-C needs no handler: the cache outlasts being killed at any point.
     let cache = &Home::from_environment().open_cache(&Cancel::default())?;
     match command {
-        Command::List(flags) => tables::print(&cache.entries()?, flags),
+        Command::List(flags) => table::print(&cache.entries()?, flags),
         Command::Stats(flags) => tables::print_stats(&cache.stats()?, flags),
         Command::Clear => clear(cache),
         Command::Limits { size, entries } => limits(cache, size, entries),
@@ -51,7 +52,7 @@ fn pool(cache: &Cache, command: PoolCommand) -> Result<()> {
         PoolCommand::Add(pool) => cache.add_pool(&pool.name, &pool.change()),
         PoolCommand::Modify(pool) => cache.modify_pool(&pool.name, &pool.change()),
         PoolCommand::Remove { name } => cache.remove_pool(&name),
-        PoolCommand::List(flags) => tables::print(&cache.pools()?, flags),
+        PoolCommand::List(flags) => table::print(&cache.pools()?, flags),
     }
 }
 
@@ -95,7 +96,7 @@ fn directive(cache: &Cache, command: DirectiveCommand) -> Result<()> {
                 path,
                 pool,
             };
-            tables::print(&cache.directives(&filter)?, json)
+            table::print(&cache.directives(&filter)?, json)
         }
     }
 }

@@ -1,45 +1,12 @@
 //! The cache's answers, for people or as JSON.
 
-use std::io::Write;
-
 use mrwasm_cache::{Directive, EntryInfo, Pool, Residency, Stats};
 use mrwasm_model::{Result, Visibility};
-use serde::Serialize;
-use tabwriter::TabWriter;
 
-use crate::arguments::cache::Json;
+use crate::arguments::Json;
 use crate::summary::{count, size};
-use crate::terminal::{print_json, print_line};
-
-pub(super) trait Row: Serialize {
-    /// Joined by tabs.
-    const HEADINGS: &str;
-
-    fn cells(&self) -> Vec<String>;
-}
-
-pub(super) fn print<R: Row>(rows: &[R], flags: Json) -> Result<()> {
-    if flags.json {
-        return print_json(&rows);
-    }
-    let lines = rows.iter().map(|row| row.cells().join("\t"));
-    print_aligned([R::HEADINGS.to_string()].into_iter().chain(lines))
-}
-
-fn print_aligned(mut lines: impl Iterator<Item = String>) -> Result<()> {
-    let mut table = TabWriter::new(Vec::new());
-    let written = lines.try_for_each(|line| writeln!(table, "{line}"));
-    let text = written.ok().and(table.into_inner().ok());
-    print_line(String::from_utf8_lossy(&text.expect("it is in memory")).trim_end())
-}
-
-/// So that a file's name cannot break the table, or reach the terminal as a command.
-fn path(path: &str) -> String {
-    match path.contains(char::is_control) {
-        true => format!("{path:?}"),
-        false => path.to_string(),
-    }
-}
+use crate::table::{Row, path, print_aligned};
+use crate::terminal::print_json;
 
 impl Row for EntryInfo {
     const HEADINGS: &str = "DIGEST\tKEPT FOR\tSIZE\tFILES\tHITS\tLAST USED\tSOURCE";

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mrwasm_model::{
-    Attachments, Error, ErrorKind, IoContext, JobSpec, OutputFormat, OutputSpec, Partitioning,
-    Result, RoleFiles, SideFileSpec, Size, TextSpec,
+    Attachments, Compression, Error, ErrorKind, InputFormat, InputSpec, IoContext, JobSpec,
+    OutputFormat, OutputSpec, Partitioning, ReadingSpec, Result, RoleFiles, SideFileSpec, Size,
+    TableSpec, Target, relative_to,
 };
 use serde::Deserialize;
 
@@ -15,15 +16,44 @@ use serde::Deserialize;
 pub(super) struct PipelineFile {
     /// Names for files, folders and globs.
     #[serde(default)]
-    pub inputs: BTreeMap<String, Paths>,
+    pub inputs: BTreeMap<String, InputEntry>,
     pub jobs: BTreeMap<String, JobEntry>,
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a path or a list of paths")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a path, a list of paths, or { path = \"…\" } with any of format, \
+                 encoding, delimiter, decimal_comma, no_header and no_quotes"
+)]
+pub(super) enum InputEntry {
+    Plain(Paths),
+    Detailed {
+        path: Paths,
+        format: Option<InputFormat>,
+        encoding: Option<String>,
+        delimiter: Option<String>,
+        #[serde(default)]
+        decimal_comma: bool,
+        #[serde(default)]
+        no_header: bool,
+        #[serde(default)]
+        no_quotes: bool,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
 pub(super) enum Paths {
     One(PathBuf),
     Several(Vec<PathBuf>),
+}
+
+/// One name's paths, which are all read in one way.
+pub(super) struct NamedInput {
+    pub paths: Vec<PathBuf>,
+    reading: ReadingSpec,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +75,7 @@ pub(super) struct JobEntry {
     #[serde(default)]
     pub parameters: BTreeMap<String, Parameter>,
     pub repeat: Option<Repeat>,
+    input_format: Option<InputFormat>,
     encoding: Option<String>,
     delimiter: Option<String>,
     split_size: Option<Size>,
@@ -53,10 +84,14 @@ pub(super) struct JobEntry {
     reducers: Option<u16>,
     #[serde(default)]
     partition: Partitioning,
-    output: Option<PathBuf>,
+    output: Option<Target>,
     #[serde(default)]
     output_format: OutputFormat,
+    compress: Option<Compression>,
     folder_by: Option<String>,
+    table: Option<String>,
+    #[serde(default)]
+    append: bool,
 }
 
 #[derive(Deserialize)]
@@ -114,33 +149,60 @@ impl PipelineFile {
     }
 }
 
-impl Paths {
-    pub(super) fn relative_to(&self, folder: &Path) -> Vec<PathBuf> {
-        let paths = match self {
-            Paths::One(path) => std::slice::from_ref(path),
-            Paths::Several(paths) => paths,
-        };
-        let resolve = |path: &PathBuf| {
-            if path == "-" {
-                path.clone()
-            } else {
-                folder.join(path)
+impl InputEntry {
+    pub(super) fn relative_to(self, folder: &Path) -> NamedInput {
+        let (paths, reading) = match self {
+            InputEntry::Plain(paths) => (paths, ReadingSpec::default()),
+            InputEntry::Detailed {
+                path,
+                format,
+                encoding,
+                delimiter,
+                decimal_comma,
+                no_header,
+                no_quotes,
+            } => {
+                let reading = ReadingSpec {
+                    format,
+                    encoding,
+                    delimiter: delimiter.map(String::into_bytes),
+                    decimal_comma,
+                    no_header,
+                    no_quotes,
+                };
+                (path, reading)
             }
         };
-        paths.iter().map(resolve).collect()
+        let mut paths = match paths {
+            Paths::One(path) => vec![path],
+            Paths::Several(paths) => paths,
+        };
+        for path in paths.iter_mut().filter(|it| it.as_path() != "-") {
+            *path = relative_to(folder, path);
+        }
+        NamedInput { paths, reading }
+    }
+}
+
+impl NamedInput {
+    pub(super) fn specs(&self) -> impl Iterator<Item = InputSpec> {
+        self.paths.iter().map(|path| InputSpec {
+            reading: self.reading.clone(),
+            ..InputSpec::new(path)
+        })
     }
 }
 
 impl JobEntry {
     /// Everything but what comes from other jobs, and its inputs.
     pub(super) fn spec(&self, folder: &Path) -> JobSpec {
-        let resolve = |path: &Option<PathBuf>| path.as_ref().map(|path| folder.join(path));
+        let resolve = |path: &Option<PathBuf>| path.as_ref().map(|path| relative_to(folder, path));
         let constant = |(key, value): (&String, &Parameter)| Some((key.clone(), value.constant()?));
         let on_disk = |(alias, file): (&String, &SideFile)| {
             let (path, unpack) = match file {
                 SideFile::Made(_) => return None,
-                SideFile::Path { path } => (folder.join(path), false),
-                SideFile::Archive { archive } => (folder.join(archive), true),
+                SideFile::Path { path } => (relative_to(folder, path), false),
+                SideFile::Archive { archive } => (relative_to(folder, archive), true),
             };
             let alias = Some(alias.clone());
             Some(SideFileSpec {
@@ -150,7 +212,7 @@ impl JobEntry {
             })
         };
         JobSpec {
-            job: folder.join(&self.job),
+            job: relative_to(folder, &self.job),
             step: self.step.clone(),
             roles: RoleFiles {
                 mapper: resolve(&self.mapper),
@@ -161,24 +223,40 @@ impl JobEntry {
             parameters: self.parameters.iter().filter_map(constant).collect(),
             attachments: Attachments {
                 files: self.files.iter().filter_map(on_disk).collect(),
-                libs: self.libs.iter().map(|lib| folder.join(lib)).collect(),
+                libs: self.libs.iter().map(|lib| relative_to(folder, lib)).collect(),
                 ..Attachments::default()
             },
-            text: TextSpec {
+            reading: ReadingSpec {
+                format: self.input_format,
                 encoding: self.encoding.clone(),
                 delimiter: self.delimiter.clone().map(String::into_bytes),
+                ..ReadingSpec::default()
             },
             split_size: self.split_size,
             reducers: self.reducers,
             partitioning: self.partition,
             skip_bad_records: self.skip_bad_records,
-            output: OutputSpec {
-                folder: resolve(&self.output),
-                format: self.output_format,
-                folder_by: self.folder_by.clone(),
-                ..OutputSpec::default()
-            },
+            output: self.output(folder),
             ..JobSpec::default()
+        }
+    }
+
+    fn output(&self, folder: &Path) -> OutputSpec {
+        let resolve = |target: &Target| match target {
+            Target::Folder(path) => Target::Folder(relative_to(folder, path)),
+            Target::Database(url) => Target::Database(url.relative_to(folder)),
+        };
+        OutputSpec {
+            target: self.output.as_ref().map(resolve),
+            format: self.output_format,
+            compression: self.compress,
+            folder_by: self.folder_by.clone(),
+            table: TableSpec {
+                name: self.table.clone(),
+                append: self.append,
+                job_id: None,
+            },
+            ..OutputSpec::default()
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use mrwasm_model::{Error, JobSpec, OutputFormat, PipelineSpec, Result};
+use mrwasm_model::{Error, JobSpec, OutputSpec, PipelineSpec, Result, Target};
 
-use super::file::{JobEntry, Parameter, PipelineFile, Repeat, SideFile};
+use super::file::{JobEntry, NamedInput, Parameter, PipelineFile, Repeat, SideFile};
 use crate::side_files::check_alias;
 
 pub(super) struct Graph {
-    pub inputs: BTreeMap<String, Vec<PathBuf>>,
+    pub inputs: BTreeMap<String, NamedInput>,
     /// The jobs of a stage need only what earlier stages made.
     pub stages: Vec<Vec<Node>>,
 }
@@ -23,7 +23,7 @@ pub(super) struct Node {
     /// A parameter's key, a job, and that job's counter.
     pub counters: Vec<(String, String, String)>,
     pub repeat: Option<Repeat>,
-    /// Whether its rows go to a folder or stdout.
+    /// Whether its rows go to a folder, a database or stdout.
     pub is_written: bool,
     /// Whether other jobs read its rows.
     pub is_read: bool,
@@ -56,7 +56,10 @@ fn split(text: &str, separator: char) -> (&str, Option<String>) {
 impl Node {
     fn new(name: String, entry: JobEntry, folder: &Path, spec: &PipelineSpec) -> Self {
         let mut job = entry.spec(folder);
-        job.output.overwrite = spec.overwrite;
+        job.output.overwrite = spec.overwrite && !job.output.table.append;
+        if let Some(Target::Database(_)) = job.output.target {
+            job.output.table.job_id = spec.table.job_id.as_ref().map(|it| format!("{it}/{name}"));
+        }
         job.parameters.extend(spec.parameters.clone());
         job.attachments.files.extend(spec.attachments.files.clone());
         job.attachments.libs.extend(spec.attachments.libs.clone());
@@ -79,7 +82,7 @@ impl Node {
             files: entry.files.into_iter().filter_map(made).collect(),
             counters: entry.parameters.into_iter().filter_map(counter).collect(),
             repeat: entry.repeat,
-            is_written: job.output.folder.is_some(),
+            is_written: job.output.target.is_some(),
             is_read: false,
             spec: job,
         }
@@ -100,7 +103,7 @@ impl Node {
     }
 
     pub(super) fn writes_to_stdout(&self) -> bool {
-        self.is_written && self.spec.output.folder.is_none()
+        self.is_written && self.spec.output.target.is_none()
     }
 
     fn check(&self, inputs: &BTreeSet<&str>, jobs: &BTreeSet<&str>) -> Result<(), String> {
@@ -150,8 +153,8 @@ impl Graph {
         let folder = spec.file.parent().unwrap_or(Path::new(""));
         let refuse = |why: String| Error::usage(format!("{}: {why}.", spec.file.display()));
 
-        let inputs = file.inputs.iter();
-        let inputs = inputs.map(|(name, paths)| (name.clone(), paths.relative_to(folder)));
+        let inputs = file.inputs.into_iter();
+        let inputs = inputs.map(|(name, entry)| (name, entry.relative_to(folder)));
         let inputs = override_inputs(inputs.collect(), spec).map_err(refuse)?;
         let jobs = file.jobs.into_iter();
         let mut nodes: Vec<_> = jobs
@@ -176,9 +179,9 @@ impl Graph {
 
 /// Puts each `--input` in place of the paths that the file has under its name.
 fn override_inputs(
-    mut inputs: BTreeMap<String, Vec<PathBuf>>,
+    mut inputs: BTreeMap<String, NamedInput>,
     spec: &PipelineSpec,
-) -> Result<BTreeMap<String, Vec<PathBuf>>, String> {
+) -> Result<BTreeMap<String, NamedInput>, String> {
     let only_name = inputs.keys().next().filter(|_| inputs.len() == 1);
     let mut given = BTreeMap::<String, Vec<PathBuf>>::new();
     for input in &spec.inputs {
@@ -199,7 +202,11 @@ fn override_inputs(
             .or_default()
             .push(input.path.clone());
     }
-    inputs.extend(given);
+    for (name, input) in &mut inputs {
+        if let Some(paths) = given.remove(name) {
+            input.paths = paths;
+        }
+    }
     Ok(inputs)
 }
 
@@ -229,9 +236,7 @@ fn route_outputs(nodes: &mut [Node], spec: &PipelineSpec) -> Result<(), String> 
         )),
         (Some(result), None) => {
             result.is_written = true;
-            result.spec.output.folder = spec.output.clone();
-            let format: &mut OutputFormat = &mut result.spec.output.format;
-            *format = spec.output_format.unwrap_or(*format);
+            direct_result(&mut result.spec.output, spec);
             Ok(())
         }
         (None, _) if spec.output.is_some() => {
@@ -239,6 +244,18 @@ fn route_outputs(nodes: &mut [Node], spec: &PipelineSpec) -> Result<(), String> 
         }
         (None, _) => Ok(()),
     }
+}
+
+fn direct_result(output: &mut OutputSpec, spec: &PipelineSpec) {
+    output.target = spec.output.clone();
+    output.format = spec.output_format.unwrap_or(output.format);
+    output.compression = spec.compression.or(output.compression);
+    if let Some(Target::Database(_)) = output.target {
+        output.table.job_id = spec.table.job_id.clone();
+    }
+    output.table.name = spec.table.name.clone().or(output.table.name.take());
+    output.table.append |= spec.table.append;
+    output.overwrite &= !output.table.append;
 }
 
 fn into_stages(mut nodes: Vec<Node>) -> Result<Vec<Vec<Node>>, String> {

@@ -1,4 +1,4 @@
-//! Runs a graph of jobs. All of it is checked before any runs, and its output folders appear only
+//! Runs a graph of jobs. All of it is checked before any runs, and its outputs appear only
 //! once every job has succeeded.
 
 mod file;
@@ -13,10 +13,10 @@ use mrwasm_io::OutputCheck;
 use mrwasm_model::{Error, ErrorKind, PipelineSpec, Result};
 use mrwasm_sandbox::THREAD_STACK_BYTES;
 
-use crate::job::{InputData, Run};
-use crate::output::list_files;
+use crate::inputs::{self, Listed};
+use crate::job::Run;
+use crate::output::Prepared;
 use crate::report::JobReport;
-use crate::sink::Destination;
 use graph::{Graph, Node};
 use node::{Done, Scope};
 
@@ -36,7 +36,7 @@ pub(crate) fn run(run: Run<'_>, spec: &PipelineSpec) -> Result<Vec<JobReport>> {
         products.insert(node.name.clone(), stand_in);
     }
 
-    let (mut reports, mut destinations) = (Vec::new(), Vec::new());
+    let (mut reports, mut outputs) = (Vec::new(), Vec::new());
     for (index, stage) in graph.stages.iter().enumerate() {
         for (node, done) in run_stage(
             Scope {
@@ -48,7 +48,7 @@ pub(crate) fn run(run: Run<'_>, spec: &PipelineSpec) -> Result<Vec<JobReport>> {
         )? {
             products.insert(node.name.clone(), done.product);
             reports.extend(done.reports);
-            destinations.extend(done.destination);
+            outputs.extend(done.output.map(|it| (it, reports.len() - 1)));
         }
         let later = || graph.stages[index + 1..].iter().flatten();
         for node in graph.stages[..=index].iter().flatten() {
@@ -60,14 +60,24 @@ pub(crate) fn run(run: Run<'_>, spec: &PipelineSpec) -> Result<Vec<JobReport>> {
             }
         }
     }
+    inputs.values().flatten().try_for_each(Listed::check_unchanged)?;
+    commit(run, outputs, &mut reports).and(Ok(reports))
+}
+
+/// Each output comes with the index of its report. Databases go first, as the likeliest to refuse.
+fn commit(run: Run<'_>, mut outputs: Vec<(Prepared, usize)>, reports: &mut [JobReport]) -> Result<()> {
     run.cancel.check()?;
-    destinations.iter().try_for_each(Destination::check)?;
-    destinations.into_iter().try_for_each(|it| it.commit())?;
-    Ok(reports)
+    outputs.iter().try_for_each(|(output, _)| output.check())?;
+    outputs.sort_by_key(|(output, _)| !output.is_database());
+    let mut outputs = outputs.into_iter();
+    outputs.try_for_each(|(output, index)| output.commit(run, &mut reports[index]))
 }
 
 fn in_job(node: &Node, error: Error) -> Error {
-    const ALSO_KEYS: [&str; 6] = [
+    const ALSO_KEYS: [&str; 9] = [
+        "--input-format",
+        "--table",
+        "--append",
         "--skip-bad-records",
         "--encoding",
         "--delimiter",
@@ -92,9 +102,9 @@ fn in_job(node: &Node, error: Error) -> Error {
 }
 
 /// Finds the inputs' files, and checks them and the outputs against each other.
-fn list_inputs(run: Run<'_>, graph: &Graph) -> Result<BTreeMap<String, Vec<InputData>>> {
+fn list_inputs(run: Run<'_>, graph: &Graph) -> Result<BTreeMap<String, Vec<Listed>>> {
     let outputs: Vec<_> = graph.nodes().map(|node| &node.spec.output).collect();
-    let folders: Vec<_> = outputs.iter().flat_map(|output| &output.folder).collect();
+    let folders: Vec<_> = outputs.iter().flat_map(|output| output.folder()).collect();
     for (index, folder) in folders.iter().enumerate() {
         let check = OutputCheck::new(folder, false)?;
         if let Some(other) = folders[..index]
@@ -108,17 +118,12 @@ fn list_inputs(run: Run<'_>, graph: &Graph) -> Result<BTreeMap<String, Vec<Input
         }
     }
 
-    let paths: Vec<_> = graph
-        .inputs
-        .values()
-        .flatten()
-        .map(|path| path.as_path())
-        .collect();
-    let mut listed = list_files(run, &paths, &outputs)?.into_iter();
+    let specs: Vec<_> = graph.inputs.values().flat_map(|it| it.specs()).collect();
+    let mut listed = inputs::list(run, &Vec::from_iter(&specs), &outputs)?.into_iter();
     let mut inputs = BTreeMap::new();
-    for (name, paths) in &graph.inputs {
-        let data: Vec<_> = listed.by_ref().take(paths.len()).collect();
-        if data.iter().any(InputData::has_stream) && times_read(graph, name) > 1 {
+    for (name, input) in &graph.inputs {
+        let data: Vec<_> = listed.by_ref().take(input.paths.len()).collect();
+        if data.iter().any(Listed::has_stream) && times_read(graph, name) > 1 {
             return Err(Error::usage(format!(
                 "the input {name} is read more than once, which a pipe cannot be. Save it to a \
                  file."
@@ -157,7 +162,7 @@ fn run_stage<'n>(scope: Scope<'_>, stage: &'n [Node]) -> Result<Vec<(&'n Node, D
             .reads()
             .flat_map(|name| scope.inputs.get(name))
             .flatten();
-        inputs.any(InputData::has_stream)
+        inputs.any(Listed::has_stream)
     };
     let (mut alone, together): (Vec<_>, Vec<_>) = stage
         .iter()

@@ -8,10 +8,11 @@ use mrwasm_model::{Error, JobSpec, Result};
 
 use super::graph::{Node, Reference};
 use super::product::Product;
+use crate::inputs::Listed;
 use crate::job::{Finished, InputData, Job, JobInput, Run};
-use crate::output::{check_output_fits, prepare_output};
+use crate::output::{Output, Prepared};
 use crate::report::JobReport;
-use crate::sink::{Destination, TableSink, write_bad_records_here};
+use crate::sink::{TableSink, write_bad_records_here};
 use crate::source::Source;
 
 /// For a repeat that has `until_zero` and no `times`.
@@ -21,7 +22,7 @@ const MAX_ROUNDS: u32 = 1000;
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
     pub run: Run<'a>,
-    pub inputs: &'a BTreeMap<String, Vec<InputData>>,
+    pub inputs: &'a BTreeMap<String, Vec<Listed>>,
     pub products: &'a BTreeMap<String, Product>,
 }
 
@@ -29,8 +30,8 @@ pub(super) struct Done {
     pub product: Product,
     /// One for each round.
     pub reports: Vec<JobReport>,
-    /// Prepared, and waiting for the rest of the pipeline.
-    pub destination: Option<Destination>,
+    /// It waits for the rest of the pipeline.
+    pub output: Option<Prepared>,
 }
 
 /// One run of a job. After the first, the round before stands in for the job's first input.
@@ -53,7 +54,7 @@ impl Scope<'_> {
             let (_folder, side_files) = round.write_side_files()?;
             let (job, _) = round.plan(&spec, side_files)?;
             if node.is_written {
-                check_output_fits(&spec.output, job.last_step())?;
+                Output::check(&job)?;
             }
             let empty = TableSink::new(job.last_step(), self.run.resources.scratch.clone());
             Ok(Product::new(&job, empty.into_tables(), None))
@@ -94,13 +95,13 @@ impl<'a> Round<'a> {
         let (node, spec) = (self.node, self.spec()?);
         let (_folder, side_files) = self.write_side_files()?;
         let (job, sources) = self.plan(&spec, side_files)?;
-        let open_output = || job.file_sink(Destination::open(&spec.output)?);
 
         if node.is_written && !node.is_read && node.repeat.is_none() {
-            let sink = open_output()?;
-            let (destination, report) = prepare_output(&job, &sink, job.run(sources, &*sink)?)?;
+            let output = Output::open(&job)?;
+            let finished = job.run(sources, output.sink())?;
+            let (prepared, report) = output.prepare(&job, finished)?;
             let product = Product::new(&job, Vec::new(), Some(report.clone()));
-            return Ok((Done::new(product, report, Some(destination)), true));
+            return Ok((Done::new(product, report, Some(prepared)), true));
         }
 
         let sink = TableSink::new(job.last_step(), job.resources.scratch.clone());
@@ -117,10 +118,10 @@ impl<'a> Round<'a> {
                 is_last,
             ));
         }
-        let sink = open_output()?;
-        product.export(&job, &*sink)?;
-        let (destination, report) = prepare_output(&job, &sink, finished)?;
-        Ok((Done::new(product, report, Some(destination)), true))
+        let output = Output::open(&job)?;
+        product.export(&job, output.sink())?;
+        let (prepared, report) = output.prepare(&job, finished)?;
+        Ok((Done::new(product, report, Some(prepared)), true))
     }
 
     fn is_last(&self, number: u32, product: &Product) -> Result<bool> {
@@ -186,7 +187,7 @@ impl<'a> Round<'a> {
 
     fn input(&self, Reference { source, output }: &Reference) -> Result<Vec<InputData>> {
         match self.scope.inputs.get(source) {
-            Some(files) => Ok(files.clone()),
+            Some(files) => Ok(files.iter().cloned().map(InputData::Files).collect()),
             None => Ok(vec![InputData::Rows(
                 self.scope.products[source].rows(output.as_deref())?,
             )]),
@@ -202,7 +203,7 @@ impl<'a> Round<'a> {
         let folder = self.scope.run.resources.temporary_folder()?;
         for (alias, Reference { source, output }) in &self.node.files {
             let path = folder.path().join(alias);
-            self.product(source).write_file(output.as_deref(), &path)?;
+            self.product(source).write_file(output.as_deref(), &path, &self.scope.run.resources.budget)?;
             paths.insert(alias.clone(), path);
         }
         Ok((Some(folder), paths))
@@ -210,12 +211,12 @@ impl<'a> Round<'a> {
 }
 
 impl Done {
-    fn new(product: Product, report: JobReport, destination: Option<Destination>) -> Self {
+    fn new(product: Product, report: JobReport, output: Option<Prepared>) -> Self {
         let reports = vec![report];
         Self {
             product,
             reports,
-            destination,
+            output,
         }
     }
 }
@@ -229,7 +230,7 @@ fn keep_bad_records(
     if !bad_records.is_empty() {
         report.bad_records_file = Some(write_bad_records_here(
             &report.name,
-            bad_records.into_iter(),
+            bad_records,
         )?);
     }
     Ok(report)

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use mrwasm_io::Renderer;
-use mrwasm_model::{Counter, Error, IoContext, OutputFormat, Result};
+use mrwasm_io::{Encoder, Framing, Input, Segment};
+use mrwasm_model::{Budget, Counter, Error, IoContext, MIB, OutputFormat, OutputSpec, Result};
 use mrwasm_shuffle::Table;
 
 use crate::job::Job;
@@ -18,6 +18,7 @@ use crate::source::Rows;
 pub(super) struct Product {
     name: String,
     format: OutputFormat,
+    upstream: Vec<Input>,
     /// The main output, then each named one.
     tables: Vec<(Option<String>, Arc<Table>)>,
     /// `None` for the stand-in with which a pipeline is checked before it runs.
@@ -33,6 +34,7 @@ impl Product {
         Self {
             name: job.name.clone(),
             format: job.spec.output.format,
+            upstream: job.upstream.clone(),
             tables: names.zip(tables).collect(),
             report,
         }
@@ -53,6 +55,7 @@ impl Product {
         Ok(Rows {
             name: format!("{name}/{output}").trim_end_matches('/').into(),
             table: found.ok_or_else(missing)?.1.clone(),
+            upstream: self.upstream.clone(),
         })
     }
 
@@ -81,19 +84,38 @@ impl Product {
     }
 
     /// Writes one output as a file, in the job's output format.
-    pub(super) fn write_file(&self, output: Option<&str>, path: &Path) -> Result<()> {
+    pub(super) fn write_file(
+        &self,
+        output: Option<&str>,
+        path: &Path,
+        budget: &Arc<Budget>,
+    ) -> Result<()> {
+        const SEGMENT_BYTES: usize = 2 * MIB;
         let table = self.rows(output)?.table;
-        let renderer = Renderer::new(self.format, table.fields());
+        let spec = OutputSpec {
+            format: self.format,
+            ..OutputSpec::default()
+        };
+        let encoder = Encoder::new(&spec, table.fields(), &self.upstream, budget.clone())?;
         let target = || format!("the side file {}", path.display());
         let advice = "Free some space, or name another disk with --temp-dir.";
         let mut file = File::create(path).cannot_write(target, advice)?;
-        let (mut rows, mut text) = (table.read(0..table.rows()), Vec::new());
-        while let Some(batch) = rows.next_batch()? {
-            text.clear();
-            renderer.render(&batch, &mut text)?;
-            file.write_all(&text).cannot_write(target, advice)?;
+        let mut write = |bytes: &[u8]| file.write_all(bytes).cannot_write(target, advice);
+
+        write(&encoder.header()?)?;
+        let (mut rows, mut framing) = (table.read(0..table.rows()), Framing::default());
+        while rows.position() < table.rows() {
+            let mut segment = Segment::default();
+            while segment.memory() < SEGMENT_BYTES
+                && let Some(batch) = rows.next_batch()?
+            {
+                encoder.encode(&batch, &mut segment)?;
+            }
+            encoder.seal(&mut segment)?;
+            write(&segment.bytes)?;
+            framing.add(&mut segment);
         }
-        Ok(())
+        write(&encoder.footer(framing)?)
     }
 
     /// Copies every output to `sink`, as if the job had written there.
@@ -143,7 +165,7 @@ impl<'a> Worker for Exporter<'a> {
         while let Some(batch) = rows.next_batch()? {
             piece.write(*output, &batch)?;
         }
-        Ok(())
+        piece.finish()
     }
 
     fn commit(&mut self, _: Vec<Stretch<'a>>) -> Result<()> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use mrwasm_model::{
-    Error, ErrorKind, Field, JobSpec, Kind, MapperRole, NamedOutput, PartitionerRole, Partitioning,
+    Error, ErrorKind, Field, JobSpec, MapperRole, NamedOutput, PartitionerRole, Partitioning,
     Result, Role, Shuffle, Step, StreamingSpec,
 };
 use mrwasm_sandbox::{Environment, Export, Guest, Pass, Program, WasmFile};
@@ -161,7 +161,7 @@ impl<'a> Planner<'a> {
             run,
             environment,
             libs: libs
-                .map(|it| WasmFile::read_component(it))
+                .map(|it| load::read_lib(run, it))
                 .collect::<Result<_>>()?,
         })
     }
@@ -185,9 +185,8 @@ impl<'a> Planner<'a> {
 
     pub(crate) fn describe(&self, path: &Path) -> Result<(Program, Vec<Step>)> {
         let program = load::load(self.run, path, &self.libs)?;
-        let lines = [Field::new("line", Kind::Text)];
         let described = Guest::new(&program, self.environment, "describe")
-            .and_then(|mut guest| guest.describe(&lines));
+            .and_then(|mut guest| guest.describe());
         let mut steps = described.map_err(|error| match error.kind() {
             ErrorKind::Cancelled | ErrorKind::OutOfMemory => error,
             ErrorKind::Crashed | ErrorKind::Usage => {

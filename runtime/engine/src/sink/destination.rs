@@ -7,6 +7,8 @@ use mrwasm_io::Folder;
 use mrwasm_model::{IoContext, OutputSpec, Result};
 use mrwasm_shuffle::Spool;
 
+use crate::resources::Resources;
+
 /// Where rendered output ends up.
 pub(crate) enum Destination {
     /// Its own handle, since `io::Stdout` would search every write for line ends.
@@ -15,9 +17,11 @@ pub(crate) enum Destination {
 }
 
 impl Destination {
-    pub(crate) fn open(output: &OutputSpec) -> Result<Self> {
-        if let Some(folder) = &output.folder {
-            return Ok(Self::Folder(Box::new(Folder::create(folder, output)?)));
+    pub(crate) fn open(output: &OutputSpec, resources: &Resources) -> Result<Self> {
+        if let Some(path) = output.folder() {
+            let (temp_folder, budget) = (resources.scratch.folder(), &resources.budget);
+            let folder = Folder::create(path, output.overwrite, temp_folder, budget)?;
+            return Ok(Self::Folder(Box::new(folder)));
         }
         let stdout = io::stdout().as_fd().try_clone_to_owned();
         let stdout = stdout.cannot(|| "write to stdout".to_string())?;
@@ -25,15 +29,9 @@ impl Destination {
         Ok(Self::Stdout(stdout.into()))
     }
 
-    pub(super) fn append(
-        &mut self,
-        folder: &str,
-        reduced: bool,
-        part: u16,
-        bytes: &[u8],
-    ) -> Result<()> {
+    pub(super) fn append(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         match self {
-            Self::Folder(output) => output.append(folder, reduced, part, bytes),
+            Self::Folder(output) => output.append(name, bytes),
             Self::Stdout(stdout) => mrwasm_io::write_patiently(stdout, bytes).cannot_write(
                 || "to stdout".to_string(),
                 "Free some space, or send the output to another disk.",
@@ -44,8 +42,8 @@ impl Destination {
     /// Writes the records that were set aside: in the output folder or, if there is none, to a new
     /// file in the working folder. Returns that file's path.
     pub(crate) fn keep_bad_records(&mut self, job: &str, lines: Vec<Spool>) -> Result<PathBuf> {
-        let mut lines = lines.into_iter();
         if let Self::Folder(output) = self {
+            let mut lines = lines.into_iter();
             lines.try_for_each(|spool| spool.drain(|bytes| output.append_bad_records(bytes)))?;
             return Ok(output.bad_records_path());
         }
@@ -77,7 +75,7 @@ impl Destination {
 
 pub(crate) fn write_bad_records_here(
     job: &str,
-    mut lines: impl Iterator<Item = Spool>,
+    lines: Vec<Spool>,
 ) -> Result<PathBuf> {
     let numbered = (2..).map(|number| format!("{job}-bad-records-{number}.jsonl"));
     let mut names = [format!("{job}-bad-records.jsonl")]
@@ -92,6 +90,6 @@ pub(crate) fn write_bad_records_here(
         .expect("there is no end to the names");
     let writing = || format!("write the bad records to {name}");
     let mut file = file.cannot(writing)?;
-    lines.try_for_each(|spool| spool.drain(|bytes| file.write_all(bytes).cannot(writing)))?;
+    lines.into_iter().try_for_each(|spool| spool.drain(|bytes| file.write_all(bytes).cannot(writing)))?;
     Ok(name.into())
 }

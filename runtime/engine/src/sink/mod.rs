@@ -1,10 +1,15 @@
-//! Where a step's rows go: to files or stdout, or to tables for later steps.
+//! Where a step's rows go: to files or stdout, to a database, or to tables for later steps.
 
+mod database;
 mod destination;
+mod encoders;
 mod files;
+mod parts;
 mod tables;
 
+pub(crate) use database::{DatabaseSink, PendingLoad};
 pub(crate) use destination::{Destination, write_bad_records_here};
+pub(crate) use encoders::Encoders;
 pub(crate) use files::FileSink;
 pub(crate) use tables::TableSink;
 
@@ -24,6 +29,11 @@ pub(crate) trait Sink: Sync {
 pub(crate) trait Piece {
     /// Adds rows to the main output, or to the named output with this index.
     fn write(&mut self, output: Option<usize>, batch: &Batch) -> Result<()>;
+
+    /// Follows the last write. After an error here, the task can still be run again.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     fn publish(self: Box<Self>) -> Result<()>;
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use mrwasm_io::row_as_json;
+use mrwasm_io::{Misfits, row_as_json};
 use mrwasm_model::{Batch, Error, Field, Groups, Result};
 use serde_json::{Value, json};
 
@@ -47,38 +47,38 @@ pub(super) struct RecordEvidence<'a> {
     pub fields: &'a [Field],
 }
 
-impl Units for (Batch, Place) {
+impl Units for (Batch, Place, Misfits) {
     fn count(&self) -> usize {
         self.0.rows()
     }
 }
 
 impl Evidence for RecordEvidence<'_> {
-    type Batch = (Batch, Place);
+    type Batch = (Batch, Place, Misfits);
 
     fn read(&self) -> Result<impl Iterator<Item = Result<Self::Batch>>> {
         let mut reader = self.work.read();
         Ok(std::iter::from_fn(move || reader.next_batch().transpose()))
     }
 
-    fn describe(&self, (batch, place): &Self::Batch, rows: Range<usize>) -> Result<String> {
-        let (name, (unit, first)) = (place.name(), place.first_number()?);
-        let (from, to) = (first + rows.start as u64, first + rows.end as u64 - 1);
-        Ok(match rows.len() {
-            1 => format!(
-                "at {name}, {unit} {from}, on the record {}",
-                batch.show_row(rows.start)
-            ),
-            _ => format!("in {name}, {unit}s {from} to {to}"),
-        })
+    fn describe(&self, (batch, place, misfits): &Self::Batch, rows: Range<usize>) -> Result<String> {
+        let (row, described) = (rows.start, place.describe(rows.clone())?);
+        let record = match place.text_of(row) {
+            _ if rows.len() > 1 => return Ok(format!("in {described}")),
+            Some(text) => mrwasm_model::Value::Bytes(text).to_string(),
+            None if misfits.contains_key(&row) => return Ok(format!("at {described}")),
+            None => batch.show_row(row),
+        };
+        Ok(format!("at {described}, on the record {record}"))
     }
 
-    fn extract(&self, (batch, place): &Self::Batch, row: usize) -> Value {
-        json!({
-            "file": place.name(),
-            "offset": place.offset_of(row),
-            "record": row_as_json(batch, row, self.fields),
-        })
+    fn extract(&self, (batch, place, misfits): &Self::Batch, row: usize) -> Value {
+        let record = match place.text_of(row) {
+            Some(text) => String::from_utf8_lossy(&text).into(),
+            None if misfits.contains_key(&row) => Value::Null,
+            None => row_as_json(batch, row, self.fields),
+        };
+        json!({ "file": place.name(), "offset": place.offset_of(row), "record": record })
     }
 }
 

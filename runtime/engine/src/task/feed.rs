@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use mrwasm_io::Misfits;
 use mrwasm_model::{Batch, Budget, Error, Groups, Reservation, Result};
 
 /// An entry in a map, and the allocator's share of its message.
@@ -122,6 +123,8 @@ pub(super) struct Feed<'a, U> {
     pub numbering: Numbering,
     /// The numbers in the latest batch from the source.
     batch: Range<u64>,
+    /// Those among them that the host could not parse, in order.
+    misfits: Vec<u64>,
     /// That batch if it is being cut up, and the first number not yet handed out.
     rest: Option<(U, u64)>,
     trail: Trail,
@@ -151,6 +154,7 @@ impl<'a, U: Divisible> Feed<'a, U> {
             suspects,
             numbering: Numbering::default(),
             batch: 0..0,
+            misfits: Vec::new(),
             rest: None,
             trail: Trail {
                 position: Position::SettingUp,
@@ -165,18 +169,29 @@ impl<'a, U: Divisible> Feed<'a, U> {
         &mut self,
         mut pull: impl FnMut() -> Result<Option<U>>,
     ) -> Result<Option<U>> {
+        self.next_fitting(|| Ok(pull()?.map(|batch| (batch, Misfits::new()))))
+    }
+
+    /// The misfits count as rejected, and the guest never sees them.
+    pub(super) fn next_fitting(
+        &mut self,
+        mut pull: impl FnMut() -> Result<Option<(U, Misfits)>>,
+    ) -> Result<Option<U>> {
         loop {
             if let Some(slice) = self.next_slice() {
                 return Ok(Some(slice));
             }
-            let Some(batch) = self.on_host(pull())? else {
+            let Some((batch, misfits)) = self.on_host(pull())? else {
                 self.trail.position = Position::Finishing;
                 return Ok(None);
             };
             self.batch = self.numbering.number(&batch);
+            self.misfits = misfits.keys().map(|&row| self.batch.start + row as u64).collect();
+            for (row, why) in misfits {
+                self.note_bad(self.batch.start + row as u64, why)?;
+            }
             let start = self.batch.start.max(self.suspects.search_from);
-            let run_end = self.suspects.run_end(start, self.batch.end);
-            if (start..run_end) == self.batch {
+            if (start..self.run_end(start)) == self.batch {
                 self.trail.position = Position::Holding(self.batch.clone());
                 return Ok(Some(batch));
             }
@@ -186,13 +201,26 @@ impl<'a, U: Divisible> Feed<'a, U> {
 
     fn next_slice(&mut self) -> Option<U> {
         let (batch, from) = self.rest.take()?;
-        let mut numbers = from..self.batch.end;
-        let start = numbers.find(|number| !self.suspects.skipped.contains_key(number))?;
-        let end = self.suspects.run_end(start, self.batch.end);
+        let is_bad = |number: &u64| {
+            self.suspects.skipped.contains_key(number) || self.is_misfit(*number)
+        };
+        let start = (from..self.batch.end).find(|number| !is_bad(number))?;
+        let end = self.run_end(start);
         self.trail.position = Position::Holding(start..end);
         let slice = batch.slice(self.held());
         self.rest = Some((batch, end));
         Some(slice)
+    }
+
+    fn is_misfit(&self, number: u64) -> bool {
+        self.misfits.binary_search(&number).is_ok()
+    }
+
+    /// Where a slice that starts at `start` must end.
+    fn run_end(&self, start: u64) -> u64 {
+        let later = &self.misfits[self.misfits.partition_point(|&it| it < start)..];
+        let end = self.suspects.run_end(start, self.batch.end);
+        later.first().map_or(end, |&it| it.min(end))
     }
 
     /// Where the units that the guest has in hand are in the source's latest batch.
@@ -211,7 +239,10 @@ impl<'a, U: Divisible> Feed<'a, U> {
                 "it rejected position {position}, which is not in its batch: {message}"
             )));
         }
-        let number = self.batch.start + (self.held().start + position) as u64;
+        self.note_bad(self.batch.start + (self.held().start + position) as u64, message)
+    }
+
+    fn note_bad(&mut self, number: u64, message: String) -> Result<()> {
         let reserved = self
             .trail
             .reservation

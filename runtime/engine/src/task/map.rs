@@ -152,7 +152,7 @@ impl Worker for MapWorker<'_> {
     fn prepare(&mut self) -> Result<()> {
         match &mut self.outlet {
             Outlet::Shuffle(shuffle) => self.uncommitted.counters.merge(shuffle.commit()?),
-            Outlet::Direct(..) => Ok(()),
+            Outlet::Direct(_, piece) => piece.as_mut().expect("a task has run").finish(),
         }
     }
 
@@ -178,10 +178,11 @@ struct MapChannel<'t, 'a> {
 
 impl Channel for MapChannel<'_, '_> {
     fn next_records(&mut self) -> Result<Option<Batch>> {
-        self.feed.next(|| {
+        self.feed.next_fitting(|| {
+            let next = self.reader.next_batch()?;
+            self.meter.add(next.as_ref().map(|(batch, ..)| batch.value_bytes()));
             let batch;
-            (batch, self.place) = self.reader.next_batch()?.unzip();
-            self.meter.add(batch.as_ref().map(Batch::value_bytes));
+            (batch, self.place) = next.map(|(batch, place, misfits)| ((batch, misfits), place)).unzip();
             Ok(batch)
         })
     }

@@ -134,6 +134,7 @@ impl Worker for ReduceWorker<'_> {
             Some(reducer) => self.reduce(reducer, task, &mut *piece)?,
             None => self.copy(&task.work, &mut *piece)?,
         };
+        piece.finish()?;
         ledger.counters.add(Counter::ReduceShuffleBytes, bytes);
         ledger.part_bytes.insert(part, bytes);
         self.uncommitted = Some((piece, ledger));

@@ -3,8 +3,7 @@
 //! A block is its plain length, then chunks that come to that much, each a length and raw
 //! compressed bytes. Lengths are 32 bits, big-endian.
 
-use std::fs::File;
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read};
 
 use mrwasm_model::{KIB, MIB};
 
@@ -98,41 +97,12 @@ impl<C: Raw, R: BufRead> Read for BlockReader<C, R> {
     }
 }
 
-pub(super) struct BlockWriter<C> {
-    codec: C,
-    file: File,
-    plain: Vec<u8>,
-}
-
-impl<C: Raw> BlockWriter<C> {
-    pub(super) fn new(codec: C, file: File) -> Self {
-        let plain = Vec::new();
-        Self { codec, file, plain }
+pub(super) fn write(codec: &impl Raw, plain: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
+    for block in plain.chunks(WRITTEN_BLOCK_BYTES) {
+        let chunk = codec.compress(block)?;
+        let lengths = [block.len(), chunk.len()].map(|it| (it as u32).to_be_bytes());
+        output.extend_from_slice(lengths.as_flattened());
+        output.extend_from_slice(&chunk);
     }
-
-    pub(super) fn finish(mut self) -> io::Result<File> {
-        self.flush()?;
-        Ok(self.file)
-    }
-}
-
-impl<C: Raw> Write for BlockWriter<C> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.plain.len() == WRITTEN_BLOCK_BYTES {
-            self.flush()?;
-        }
-        let room = WRITTEN_BLOCK_BYTES - self.plain.len();
-        self.plain.write(&bytes[..room.min(bytes.len())])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if !self.plain.is_empty() {
-            let chunk = self.codec.compress(&self.plain)?;
-            let lengths = [self.plain.len(), chunk.len()].map(|it| (it as u32).to_be_bytes());
-            self.file.write_all(lengths.as_flattened())?;
-            self.file.write_all(&chunk)?;
-            self.plain.clear();
-        }
-        Ok(())
-    }
+    Ok(())
 }

@@ -1,21 +1,27 @@
 use std::ops::{ControlFlow, Range};
 
 use memchr::memmem;
-use wide::u8x16;
+
+use crate::columns::csv::{Dialect, Quotes};
+use crate::scan::find_bytes;
 
 /// What ends a record.
 #[derive(Debug, Clone)]
-pub(super) enum Delimiter {
+pub(crate) enum Delimiter {
     /// LF, CRLF or CR.
     LineEnding,
     /// Never empty.
     Bytes(Vec<u8>),
+    /// A line ending outside quotes.
+    RowEnding(Dialect),
+    EndOfFile,
 }
 
 impl Delimiter {
     pub(super) fn longest(&self) -> usize {
         match self {
-            Delimiter::LineEnding => 2,
+            Delimiter::LineEnding | Delimiter::RowEnding(_) => 2,
+            Delimiter::EndOfFile => 1,
             Delimiter::Bytes(bytes) => bytes.len(),
         }
     }
@@ -25,6 +31,7 @@ impl Delimiter {
     pub(super) fn can_start_anywhere(&self) -> bool {
         match self {
             Delimiter::LineEnding => true,
+            Delimiter::RowEnding(_) | Delimiter::EndOfFile => false,
             Delimiter::Bytes(bytes) => !(1..bytes.len()).any(|len| bytes.ends_with(&bytes[..len])),
         }
     }
@@ -33,6 +40,8 @@ impl Delimiter {
     pub(super) fn look_behind(&self) -> usize {
         match self {
             Delimiter::LineEnding => 1,
+            // Rows are read from where one is known to start.
+            Delimiter::RowEnding(_) | Delimiter::EndOfFile => 0,
             Delimiter::Bytes(bytes) => bytes.len(),
         }
     }
@@ -40,55 +49,57 @@ impl Delimiter {
     /// Gives `found` the place of each delimiter, until it breaks. If more text follows, one that
     /// may go on there is left out.
     #[inline(always)]
-    pub(super) fn find_each(
+    pub(crate) fn find_each(
         &self,
         text: &[u8],
         more_follows: bool,
         mut found: impl FnMut(Range<usize>) -> ControlFlow<()>,
     ) {
         let _ = match self {
-            Delimiter::LineEnding => find_line_endings(text, more_follows, found),
+            Delimiter::RowEnding(dialect) if dialect.has_quotes => {
+                let mut quotes = Quotes::new(dialect.separator);
+                find_bytes(text, *b"\n\r\"", |at| {
+                    if text[at] == b'"' {
+                        quotes.note(text, at);
+                    } else if !quotes.is_open {
+                        ending_at(text, at, more_follows, &mut found)?;
+                    }
+                    ControlFlow::Continue(())
+                })
+            }
+            Delimiter::LineEnding | Delimiter::RowEnding(_) => find_bytes(text, *b"\n\r", |at| {
+                ending_at(text, at, more_follows, &mut found)
+            }),
             Delimiter::Bytes(bytes) => {
                 memmem::find_iter(text, bytes).try_for_each(|at| found(at..at + bytes.len()))
             }
+            Delimiter::EndOfFile => ControlFlow::Continue(()),
         };
     }
 }
 
-/// Lines are often too short for a call to `memchr` each, so this takes them from a bit mask.
+/// For a place that has CR or LF.
 #[inline(always)]
-fn find_line_endings(
+fn ending_at(
     text: &[u8],
+    at: usize,
     more_follows: bool,
-    mut found: impl FnMut(Range<usize>) -> ControlFlow<()>,
+    found: &mut impl FnMut(Range<usize>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let (blocks, rest) = text.as_chunks::<64>();
-    let mut last_block = [0; 64];
-    last_block[..rest.len()].copy_from_slice(rest);
-
-    for (index, block) in blocks.iter().chain([&last_block]).enumerate() {
-        let mut endings = ending_bytes(block);
-        while endings != 0 {
-            let at = 64 * index + endings.trailing_zeros() as usize;
-            endings &= endings - 1;
-            match (text[at], text.get(at + 1)) {
-                (b'\n', _) if at > 0 && text[at - 1] == b'\r' => {}
-                (b'\r', None) if more_follows => {}
-                (b'\r', Some(b'\n')) => found(at..at + 2)?,
-                _ => found(at..at + 1)?,
-            }
-        }
-    }
-    ControlFlow::Continue(())
+    let len = match (text[at], text.get(at + 1)) {
+        (b'\n', _) if at > 0 && text[at - 1] == b'\r' => return ControlFlow::Continue(()),
+        (b'\r', None) if more_follows => return ControlFlow::Continue(()),
+        (b'\r', Some(b'\n')) => 2,
+        _ => 1,
+    };
+    found(at..at + len)
 }
 
-#[inline(always)]
-fn ending_bytes(block: &[u8; 64]) -> u64 {
-    let mut mask = 0;
-    for (index, &lanes) in block.as_chunks::<16>().0.iter().enumerate() {
-        let lanes = u8x16::from_array(lanes);
-        let endings = lanes.simd_eq(u8x16::splat(b'\n')) | lanes.simd_eq(u8x16::splat(b'\r'));
-        mask |= u64::from(endings.to_bitmask()) << (16 * index);
-    }
-    mask
+pub(super) fn count_line_endings(text: &[u8]) -> u64 {
+    let mut count = 0;
+    Delimiter::LineEnding.find_each(text, false, |_| {
+        count += 1;
+        ControlFlow::Continue(())
+    });
+    count
 }

@@ -1,13 +1,13 @@
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mrwasm_model::{Cancel, Compression, Error, IoContext, Result};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{Mode, OFlags};
+use mrwasm_model::{Error, IoContext, Result};
+use mrwasm_storage::Entry;
+use parking_lot::Mutex;
+
+use crate::codec::Codec;
 
 /// One source of bytes, as it was when the job started.
 #[derive(Debug)]
@@ -15,21 +15,31 @@ pub struct InputFile {
     path: PathBuf,
     /// What is opened in its place.
     copy: Option<PathBuf>,
-    access: Access,
+    pub(super) access: Access,
 }
 
 #[derive(Debug)]
-enum Access {
-    Stdin,
-    /// A pipe or the like, which can be read once, from its start.
-    Stream,
+pub(super) enum Access {
+    /// It can be read once, from its start.
+    Pipe(Mutex<Pipe>),
+    /// A file that claims to be empty, as those in /proc do.
+    Unsized,
     Regular(Version),
+    Remote(Box<Entry>),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Pipe {
+    pub is_stdin: bool,
+    pub opened: Option<Arc<File>>,
+    /// What was read ahead of the job, to find a header.
+    pub peeked: Vec<u8>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Version {
+pub(super) struct Version {
     identity: (u64, u64),
-    len: u64,
+    pub len: u64,
     modified: (i64, i64),
 }
 
@@ -44,37 +54,42 @@ impl From<&Metadata> for Version {
 }
 
 impl InputFile {
+    fn new(path: PathBuf, access: Access) -> Self {
+        let copy = None;
+        Self { path, copy, access }
+    }
+
     pub(super) fn stdin() -> Self {
-        Self {
-            path: "stdin".into(),
-            copy: None,
-            access: Access::Stdin,
-        }
+        let pipe = Pipe {
+            is_stdin: true,
+            ..Pipe::default()
+        };
+        Self::new("stdin".into(), Access::Pipe(pipe.into()))
     }
 
-    pub(super) fn named(path: &Path, metadata: &Metadata) -> Self {
-        // Files such as those in /proc claim to be empty and are not.
-        let is_compressed = crate::codec::of_file(path).is_some();
-        if metadata.is_file() && (metadata.len() > 0 || is_compressed) {
-            return Self::in_folder(path, metadata);
-        }
-        Self {
-            path: path.to_path_buf(),
-            copy: None,
-            access: Access::Stream,
-        }
+    pub(super) fn named(path: PathBuf, metadata: &Metadata) -> Self {
+        let access = match metadata.len() {
+            _ if !metadata.is_file() => Access::Pipe(Mutex::default()),
+            0 if Codec::of(&path).is_none() => Access::Unsized,
+            _ => Access::Regular(metadata.into()),
+        };
+        Self::new(path, access)
     }
 
-    pub(super) fn in_folder(path: &Path, metadata: &Metadata) -> Self {
-        Self {
-            path: path.to_path_buf(),
-            copy: None,
-            access: Access::Regular(metadata.into()),
-        }
+    pub(super) fn in_folder(path: PathBuf, metadata: &Metadata) -> Self {
+        Self::new(path, Access::Regular(metadata.into()))
+    }
+
+    pub(super) fn remote(entry: Entry) -> Self {
+        Self::new(entry.path.clone(), Access::Remote(entry.into()))
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub(super) fn opened_path(&self) -> &Path {
+        self.copy.as_ref().unwrap_or(&self.path)
     }
 
     /// Has it read from `copy`, under its own name.
@@ -84,128 +99,62 @@ impl InputFile {
         Ok(())
     }
 
-    /// An empty file has no lines, whatever its name.
-    pub(super) fn compression(&self) -> Option<Compression> {
-        crate::codec::of_file(&self.path).filter(|_| self.size() != Some(0))
+    pub(super) fn codec(&self) -> Option<Codec> {
+        Codec::of(&self.path)
     }
 
     pub fn is_copy(&self) -> bool {
         self.copy.is_some()
     }
 
+    /// As it was listed, if it is read across a network.
+    pub fn remote_entry(&self) -> Option<&Entry> {
+        match &self.access {
+            Access::Remote(entry) => Some(entry),
+            _ => None,
+        }
+    }
+
     /// `None` for a stream.
     pub fn size(&self) -> Option<u64> {
-        match self.access {
+        match &self.access {
             Access::Regular(version) => Some(version.len),
-            Access::Stdin | Access::Stream => None,
+            Access::Remote(entry) => Some(entry.len),
+            Access::Pipe(_) | Access::Unsized => None,
         }
     }
 
     /// Whether what is read from it is gone.
     pub fn is_pipe(&self) -> bool {
-        match self.access {
-            Access::Stdin => true,
-            Access::Stream => !self.path.is_file(),
-            Access::Regular(_) => false,
-        }
+        matches!(self.access, Access::Pipe(_))
     }
 
     pub(super) fn reading(&self) -> String {
         format!("read {}", self.path.display())
     }
 
-    /// Opens the file to be read from `offset`, which for a stream must be zero.
-    pub(super) fn open(self: &Arc<Self>, offset: u64, cancel: &Cancel) -> Result<FileReader> {
-        let descriptor = match self.access {
-            Access::Stdin => io::stdin().as_fd().try_clone_to_owned(),
-            // Without NONBLOCK, opening a pipe waits for a writer and cannot be cancelled.
-            Access::Stream | Access::Regular(_) => {
-                let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-                let path = self.copy.as_ref().unwrap_or(&self.path);
-                rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)
-            }
-        };
-        let descriptor = descriptor.cannot(|| self.reading())?;
-        if self.size().is_none() {
-            crate::widen_pipe(&descriptor);
-        }
-        Ok(FileReader {
-            handle: Arc::new(descriptor.into()),
-            file: self.clone(),
-            offset,
-            cancel: cancel.clone(),
-        })
-    }
-
-    fn changed(&self, how: &str) -> Error {
-        Error::failed(format!(
-            "{} {how} while the job was reading it. Run the job again once nothing is writing \
-             to it.",
-            self.path.display()
-        ))
-    }
-}
-
-/// Reads a stream to its end, or a regular file up to the length that it was listed with.
-#[derive(Clone)]
-pub(super) struct FileReader {
-    handle: Arc<File>,
-    file: Arc<InputFile>,
-    offset: u64,
-    cancel: Cancel,
-}
-
-impl FileReader {
     /// Fails if what was read may not be the file that was listed. Appending, as to a log, is fine.
-    pub(super) fn check_unchanged(&self) -> Result<()> {
-        let Access::Regular(listed) = self.file.access else {
+    pub(super) fn check_unchanged(&self, opened: &File) -> Result<()> {
+        let Access::Regular(listed) = self.access else {
             return Ok(());
         };
-        let now = Version::from(&self.handle.metadata().cannot(|| self.file.reading())?);
+        let now = Version::from(&opened.metadata().cannot(|| self.reading())?);
         if now.identity != listed.identity {
-            Err(self.file.changed("was replaced"))
+            Err(self.changed("was replaced"))
         } else if now.len < listed.len {
-            Err(self.file.changed("shrank"))
+            Err(self.changed("shrank"))
         } else if now.len == listed.len && now.modified != listed.modified {
-            Err(self.file.changed("was modified"))
+            Err(self.changed("was modified"))
         } else {
             Ok(())
         }
     }
 
-    fn read_stream(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        const CANCEL_CHECK_INTERVAL: Timespec = Timespec {
-            tv_sec: 0,
-            tv_nsec: 50_000_000,
-        };
-        loop {
-            let mut readable = [PollFd::new(&self.handle, PollFlags::IN)];
-            if poll(&mut readable, Some(&CANCEL_CHECK_INTERVAL))? > 0 {
-                match self.handle.as_ref().read(buffer) {
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                    result => return result,
-                }
-            }
-            self.cancel.check()?;
-        }
-    }
-}
-
-impl Read for FileReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.cancel.check()?;
-        let Some(size) = self.file.size() else {
-            return self.read_stream(buffer);
-        };
-        let wanted = (size - self.offset).min(buffer.len() as u64) as usize;
-        if wanted == 0 {
-            return Ok(0);
-        }
-        let read = self.handle.read_at(&mut buffer[..wanted], self.offset)?;
-        if read == 0 {
-            return Err(self.file.changed("shrank").into());
-        }
-        self.offset += read as u64;
-        Ok(read)
+    pub(super) fn changed(&self, how: &str) -> Error {
+        Error::failed(format!(
+            "{} {how} while the job was reading it. Run the job again once nothing is writing \
+             to it.",
+            self.path.display()
+        ))
     }
 }

@@ -12,7 +12,9 @@ const COPIES_OF_A_RECORD: usize = 3;
 
 pub(super) struct Framer {
     source: Box<dyn Read + Send>,
-    delimiter: Delimiter,
+    pub delimiter: Delimiter,
+    /// Whether a record has its delimiter, so that a batch is a piece of the stream as it is.
+    pub keeps_delimiters: bool,
     max_record_len: usize,
     buffer: Vec<u8>,
     /// Covers the buffer once a long record has made it larger than a batch.
@@ -29,6 +31,17 @@ pub(super) struct Frames {
     pub offset: u64,
     /// Where each record starts, after `offset`.
     pub starts: Vec<u32>,
+}
+
+impl Frames {
+    /// One record, with nothing in it.
+    pub(super) fn of_empty_file() -> Self {
+        Self {
+            records: Packed::from_iter([""]),
+            offset: 0,
+            starts: vec![0],
+        }
+    }
 }
 
 pub(super) enum FramingError {
@@ -48,13 +61,13 @@ impl Framer {
     pub(super) fn new(
         source: Box<dyn Read + Send>,
         wanted: Range<u64>,
-        delimiter: Delimiter,
         max_record_len: usize,
         reservation: Reservation,
     ) -> Self {
         Self {
             source,
-            delimiter,
+            delimiter: Delimiter::LineEnding,
+            keeps_delimiters: false,
             max_record_len,
             buffer: Vec::new(),
             reservation,
@@ -66,6 +79,12 @@ impl Framer {
 
     pub(super) fn offset(&self) -> u64 {
         self.wanted.start
+    }
+
+    /// What comes next, whether or not it is wanted, and whether there is more after that.
+    pub(super) fn peek(&mut self, len: usize) -> io::Result<(&[u8], bool)> {
+        let (window, more_follows) = self.fill(len)?;
+        Ok((&self.buffer[window], more_follows))
     }
 
     /// Moves past the first delimiter.
@@ -130,7 +149,10 @@ impl Framer {
             if start >= starts_before || delimiter.start - start > self.max_record_len {
                 return ControlFlow::Break(());
             }
-            frames.records.push(Span::new(text, start..delimiter.start));
+            match self.keeps_delimiters {
+                true => frames.records.ends.push(delimiter.end as u32),
+                false => frames.records.push(Span::new(text, start..delimiter.start)),
+            }
             frames.starts.push(start as u32);
             start = delimiter.end;
             ControlFlow::Continue(())
@@ -138,6 +160,9 @@ impl Framer {
         self.delimiter.find_each(text, more_follows, &mut add);
         if !more_follows {
             let _ = add(text.len()..text.len());
+        }
+        if self.keeps_delimiters {
+            frames.records.data.extend_from_slice(&text[..start]);
         }
         (frames, start)
     }
@@ -166,7 +191,7 @@ impl Framer {
         Ok((window, more_follows))
     }
 
-    fn consume(&mut self, len: usize) {
+    pub(super) fn consume(&mut self, len: usize) {
         self.unread.start += len;
         self.wanted.start += len as u64;
     }

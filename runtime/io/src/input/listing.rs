@@ -1,63 +1,115 @@
-use std::ffi::OsStr;
+use std::collections::HashMap;
 use std::fs;
-use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::Path;
+use std::sync::Arc;
 
-use mrwasm_model::{Error, ErrorKind, IoContext, Result};
+use mrwasm_model::{Error, ErrorKind, IoContext, Result, Url};
+use mrwasm_storage::{CLAIM, Entry, SUCCESS, is_hidden, is_pattern, store_of};
 use walkdir::WalkDir;
 
-use super::{InputFile, glob};
+use super::InputFile;
+
+type Check<'a> = &'a dyn Fn(&Path) -> Result<()>;
 
 /// Finds the files that `path` stands for, in the order in which they are read.
 ///
 /// `check` is shown every path through which the listing reaches files: those that were named or
 /// matched, and the links inside folders.
-pub fn list(path: &Path, check: &dyn Fn(&Path) -> Result<()>) -> Result<Vec<InputFile>> {
+pub fn list(path: &Path, check: Check<'_>) -> Result<Vec<InputFile>> {
     if path == "-" {
         return Ok(vec![InputFile::stdin()]);
     }
     let mut files = Vec::new();
     for named in expand(path)? {
-        check(&named)?;
-        add(&named, check, &mut files).map_err(|error| error.with_kind(ErrorKind::Usage))?;
+        check(&named.path)?;
+        match Url::of(path) {
+            Some(_) => add_remote(named, &mut files)?,
+            None => add_local(&named.path, check, &mut files).map_err(wrong_use)?,
+        }
     }
     Ok(files)
 }
 
-fn expand(path: &Path) -> Result<Vec<std::path::PathBuf>> {
-    let shown = path.display();
-    match fs::symlink_metadata(path) {
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {}
-        _ => return Ok(vec![path.to_path_buf()]),
+/// Lists a remote `path` again, and fails unless it still has each of `files` as it was.
+pub fn check_unchanged(path: &Path, files: &[Arc<InputFile>]) -> Result<()> {
+    let mut listed = files.iter().flat_map(|it| it.remote_entry()).peekable();
+    if listed.peek().is_none() {
+        return Ok(());
     }
-    if !glob::is_pattern(path.as_os_str()) {
-        return Err(Error::usage(format!(
-            "the input {shown} does not exist. Give --input a file, a folder, a quoted glob, \
-             or - for stdin."
-        )));
+    let mut now = Vec::new();
+    for named in mrwasm_storage::expand(path)? {
+        add_remote(named, &mut now)?;
     }
-    let matches = glob::expand(path)?;
-    if matches.is_empty() {
-        return Err(Error::usage(format!(
-            "the input pattern {shown} matches nothing. Check it against the folder's contents; \
-             names that start with _ or . match only a pattern that starts so too."
-        )));
+    let now = now.iter().flat_map(InputFile::remote_entry);
+    let versions: HashMap<_, _> = now.map(|it| (&it.path, &it.version)).collect();
+    match listed.find(|it| versions.get(&it.path) != Some(&&it.version)) {
+        Some(entry) => Err(entry.changed()),
+        None => Ok(()),
     }
-    Ok(matches)
 }
 
-fn add(
-    named: &Path,
-    check: &dyn Fn(&Path) -> Result<()>,
-    files: &mut Vec<InputFile>,
-) -> Result<()> {
+fn wrong_use(error: Error) -> Error {
+    error.with_kind(ErrorKind::Usage)
+}
+
+fn expand(path: &Path) -> Result<Vec<Entry>> {
+    let matches = mrwasm_storage::expand(path).map_err(|error| match error.kind() {
+        ErrorKind::Failed => wrong_use(error),
+        _ => error,
+    })?;
+    let shown = path.display();
+    match (matches.is_empty(), is_pattern(path.as_os_str())) {
+        (false, _) => Ok(matches),
+        (true, false) => Err(Error::usage(format!(
+            "the input {shown} does not exist. Give --input a file, a folder, a quoted glob, \
+             or - for stdin."
+        ))),
+        (true, true) => Err(Error::usage(format!(
+            "the input pattern {shown} matches nothing. Check it against the folder's contents; \
+             names that start with _ or . match only a pattern that starts so too."
+        ))),
+    }
+}
+
+fn add_remote(named: Entry, files: &mut Vec<InputFile>) -> Result<()> {
+    if !named.is_folder {
+        files.push(InputFile::remote(named));
+        return Ok(());
+    }
+    let entries = store_of(&named.path)?.walk(&named.path);
+    let entries = entries.cannot(|| format!("list {}", named.path.display()))?;
+    let is_data = |entry: &&Entry| {
+        let inside = entry.path.strip_prefix(&named.path).unwrap_or(&entry.path);
+        !entry.is_folder && !inside.iter().any(is_hidden)
+    };
+    let claims = entries.iter().filter(|it| it.path.ends_with(CLAIM));
+    for folder in claims.flat_map(|it| it.path.parent()) {
+        let mut inside = entries.iter().filter(|it| it.path.starts_with(folder));
+        let has_success = inside.clone().any(|it| it.path == folder.join(SUCCESS));
+        if !has_success && inside.any(|it| is_data(&it)) {
+            return Err(Error::failed(format!(
+                "{} is an output that a job has not finished writing. Wait for that job or, if \
+                 it was interrupted, run it again.",
+                folder.display()
+            )));
+        }
+    }
+    files.extend(entries.iter().filter(is_data).cloned().map(InputFile::remote));
+    Ok(())
+}
+
+fn add_local(named: &Path, check: Check<'_>, files: &mut Vec<InputFile>) -> Result<()> {
     let reading = |path: &Path| format!("read the input {}", path.display());
     let metadata = fs::metadata(named).cannot(|| reading(named))?;
     if !metadata.is_dir() {
-        files.push(InputFile::named(named, &metadata));
+        files.push(InputFile::named(named.into(), &metadata));
         return Ok(());
     }
-    let walk = WalkDir::new(named).follow_links(true).sort_by_file_name();
+    // Siblings are in the same order by path as by name, and a path takes no parsing.
+    let by_name = |one: &walkdir::DirEntry, other: &walkdir::DirEntry| {
+        one.path().as_os_str().cmp(other.path().as_os_str())
+    };
+    let walk = WalkDir::new(named).follow_links(true).sort_by(by_name);
     let mut entries = walk.min_depth(1).into_iter();
     while let Some(entry) = entries.next() {
         let path = entry
@@ -75,7 +127,7 @@ fn add(
         }
         if entry.file_type().is_file() {
             let metadata = entry.metadata().cannot(|| reading(entry.path()))?;
-            files.push(InputFile::in_folder(entry.path(), &metadata));
+            files.push(InputFile::in_folder(entry.into_path(), &metadata));
         } else if !entry.file_type().is_dir() {
             return Err(Error::usage(format!(
                 "{} is a pipe, socket or device, and reading it could wait forever. Move it out \
@@ -85,9 +137,4 @@ fn add(
         }
     }
     Ok(())
-}
-
-/// As in Hadoop: markers such as `_SUCCESS`, checksums and editors' files are not data.
-pub fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes().first(), Some(b'_' | b'.'))
 }

@@ -2,13 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use mrwasm_model::{Error, ErrorKind, IoContext, Result};
+use mrwasm_model::{Error, ErrorKind, IoContext, Result, Url};
+use mrwasm_storage::{CLAIM, Entry, FOLDER_MARK, SUCCESS, Store, resolve};
 use walkdir::WalkDir;
 
-use super::folder::{BAD_RECORDS, SUCCESS};
-use crate::codec;
+use super::folder::BAD_RECORDS;
+use super::names::is_part_name;
 
 /// Checks on an output's path, to make before a job starts.
 pub struct OutputCheck<'a> {
@@ -26,10 +27,25 @@ impl<'a> OutputCheck<'a> {
         })
     }
 
-    /// Nothing is there, or only what may be replaced.
+    /// Nothing is there, or only what may be replaced. This first finishes any commit that a run
+    /// left half done.
     pub fn is_free(&self) -> Result<()> {
-        check_replaceable(&self.resolved, self.shown, self.overwrite)
-            .map_err(|error| error.with_kind(ErrorKind::Usage))
+        let checked = match mrwasm_storage::remote(self.shown)? {
+            Some(_) if Url::of(self.shown).is_some_and(|it| it.key.is_empty()) => {
+                return Err(Error::usage(format!(
+                    "the output must be a folder inside {}, not all of it.",
+                    self.shown.display()
+                )));
+            }
+            Some(store) => {
+                let reaching = || format!("write the output {}", self.shown.display());
+                store.stat(self.shown).cannot(reaching)?;
+                store.recover(self.shown).cannot(reaching)?;
+                replaceable_files(&*store, self.shown, self.overwrite).map(drop)
+            }
+            None => check_replaceable(&self.resolved, self.shown, self.overwrite),
+        };
+        checked.map_err(|error| error.with_kind(ErrorKind::Usage))
     }
 
     pub fn is_apart_from(&self, input: &Path) -> Result<()> {
@@ -46,55 +62,72 @@ impl<'a> OutputCheck<'a> {
     }
 }
 
-/// The absolute path with links followed, although its last components may not exist.
-pub(super) fn resolve(path: &Path) -> Result<PathBuf> {
-    if let Ok(resolved) = path.canonicalize() {
-        return Ok(resolved);
-    }
-    let absolute = std::path::absolute(path).cannot(|| format!("use the path {path:?}"))?;
-    let mut resolved = PathBuf::new();
-    for component in absolute.components() {
-        if component == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(component);
-            resolved = resolved.canonicalize().unwrap_or(resolved);
-        }
-    }
-    Ok(resolved)
-}
-
 /// Succeeds if nothing is at `path`, or if it is an earlier job's output and may be overwritten.
 pub(super) fn check_replaceable(path: &Path, shown: &Path, overwrite: bool) -> Result<()> {
     let Ok(metadata) = path.symlink_metadata() else {
         return Ok(());
     };
-    let output = shown.display();
-    if !overwrite {
-        return Err(Error::failed(format!(
-            "the output {output} already exists. Choose another --output, or pass --overwrite \
-             to replace an earlier job's output."
-        )));
-    }
-    if !metadata.is_dir() {
-        return Err(Error::failed(format!(
-            "the output {output} is not a folder, and --overwrite only replaces a job's output \
-             folder. Choose another --output, or remove it."
-        )));
-    }
+    check_folder(shown, metadata.is_dir(), overwrite)?;
     let is_job_output = path.join(SUCCESS).is_file();
     for entry in WalkDir::new(path).sort_by_file_name() {
-        let entry = entry.cannot(|| format!("list {output}"))?;
+        let entry = entry.cannot(|| format!("list {}", shown.display()))?;
         if !(entry.file_type().is_dir() || is_job_output && is_job_file(&entry)) {
             let inside = entry.path().strip_prefix(path).unwrap_or(entry.path());
-            return Err(Error::failed(format!(
-                "--overwrite would remove {}, which no job wrote. Move it away, or choose \
-                 another --output.",
-                shown.join(inside).display()
-            )));
+            return Err(foreign(&shown.join(inside)));
         }
     }
     Ok(())
+}
+
+/// Likewise for a remote path. Returns the files that are there, or `None` if nothing is.
+pub(super) fn replaceable_files(
+    store: &dyn Store,
+    path: &Path,
+    overwrite: bool,
+) -> Result<Option<Vec<Entry>>> {
+    let listing = || format!("list {}", path.display());
+    let Some(found) = store.stat(path).cannot(listing)? else {
+        return Ok(None);
+    };
+    let mut files = match found.is_folder {
+        true => store.walk(path).cannot(listing)?,
+        false => Vec::new(),
+    };
+    let has_claim = files.extract_if(.., |it| it.path == path.join(CLAIM)).count() > 0;
+    if has_claim && files.is_empty() {
+        return Ok(None);
+    }
+    check_folder(path, found.is_folder, overwrite)?;
+    files.retain(|it| !it.is_folder);
+    let is_job_output = files.iter().any(|it| it.path == path.join(SUCCESS));
+    let may_go = |name: &OsStr| name == FOLDER_MARK || is_job_output && is_job_name(name);
+    match files.iter().find(|it| !it.path.file_name().is_some_and(may_go)) {
+        Some(file) => Err(foreign(&file.path)),
+        None => Ok(Some(files)),
+    }
+}
+
+fn check_folder(output: &Path, is_folder: bool, overwrite: bool) -> Result<()> {
+    let output = output.display();
+    match (overwrite, is_folder) {
+        (true, true) => Ok(()),
+        (true, false) => Err(Error::failed(format!(
+            "the output {output} is not a folder, and --overwrite only replaces a job's output \
+             folder. Choose another --output, or remove it."
+        ))),
+        (false, _) => Err(Error::failed(format!(
+            "the output {output} already exists. Choose another --output, or pass --overwrite \
+             to replace an earlier job's output."
+        ))),
+    }
+}
+
+fn foreign(file: &Path) -> Error {
+    Error::failed(format!(
+        "--overwrite would remove {}, which no job wrote. Move it away, or choose another \
+         --output.",
+        file.display()
+    ))
 }
 
 /// Removes a job's files and the folders that this empties. Anything else stays where it is.
@@ -114,20 +147,9 @@ pub(super) fn remove_job_files(folder: &Path) {
 }
 
 fn is_job_file(entry: &walkdir::DirEntry) -> bool {
-    let name = entry.file_name();
-    entry.file_type().is_file() && (name == SUCCESS || name == BAD_RECORDS || is_part_name(name))
+    entry.file_type().is_file() && is_job_name(entry.file_name())
 }
 
-fn is_part_name(name: &OsStr) -> bool {
-    let name = Path::new(name);
-    let stem = codec::of_file(name).and(name.file_stem());
-    let number = match stem
-        .unwrap_or(name.as_os_str())
-        .as_encoded_bytes()
-        .strip_prefix(b"part-")
-    {
-        Some([b'm' | b'r', b'-', number @ ..] | number) => number,
-        None => return false,
-    };
-    number.len() == 5 && number.iter().all(u8::is_ascii_digit)
+fn is_job_name(name: &OsStr) -> bool {
+    name == SUCCESS || name == BAD_RECORDS || is_part_name(name)
 }

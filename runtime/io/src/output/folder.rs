@@ -1,15 +1,16 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use mrwasm_model::{Compression, Error, ErrorKind, IoContext, KIB, OutputSpec, Result};
+use mrwasm_model::{Budget, Error, ErrorKind, IoContext, KIB, Result};
+use mrwasm_storage::{SUCCESS, resolve};
 
-use super::existing::{check_replaceable, resolve};
+use super::existing::check_replaceable;
+use super::shipping::Shipping;
 use super::staging::Staging;
-use crate::codec::{self, Encoder};
 
-pub(super) const SUCCESS: &str = "_SUCCESS";
 pub(super) const BAD_RECORDS: &str = "_bad-records.jsonl";
 const MAX_OPEN_FILES: usize = 64;
 /// Smaller writes are left to gather in the page cache.
@@ -20,89 +21,64 @@ pub struct Folder {
     /// As the user named it.
     shown: PathBuf,
     target: PathBuf,
-    spec: OutputSpec,
-    /// The part that is being compressed. Parts come in order, so each is one stream.
-    encoder: Option<(PathBuf, Box<dyn Encoder>)>,
-    open_files: HashMap<PathBuf, File>,
+    overwrite: bool,
+    open_files: HashMap<String, File>,
     /// How much has been written to each file.
-    lengths: HashMap<PathBuf, u64>,
-    staging: Staging,
+    lengths: BTreeMap<String, u64>,
+    place: Place,
+}
+
+enum Place {
+    Local(Staging),
+    Remote(Shipping),
 }
 
 impl Folder {
-    pub fn create(path: &Path, spec: &OutputSpec) -> Result<Self> {
+    /// A remote one's files pass through `temp_folder`.
+    pub fn create(
+        path: &Path,
+        overwrite: bool,
+        temp_folder: &Path,
+        budget: &Arc<Budget>,
+    ) -> Result<Self> {
         let target = resolve(path)?;
-        let staging = Staging::for_target(&target)
+        let place = match mrwasm_storage::remote(path)? {
+            Some(store) => Shipping::begin(store, &target, temp_folder, budget).map(Place::Remote),
+            None => Staging::for_target(&target).map(Place::Local),
+        };
+        let place = place
             .cannot(|| format!("create the output {}", path.display()))
             .map_err(|error| error.with_kind(ErrorKind::Usage))?;
-        if spec.overwrite && target.exists() && !staging.can_exchange() {
-            return Err(Error::usage(format!(
-                "the file system of {} cannot replace a folder in one step, so --overwrite would \
-                 put the old output at risk. Remove it first, or choose another --output.",
-                path.display()
-            )));
+        match &place {
+            // Another job may have come and gone since the first look.
+            Place::Remote(shipping) => shipping.check(&target, overwrite)?,
+            Place::Local(staging) if overwrite && target.exists() && !staging.can_exchange() => {
+                return Err(Error::usage(format!(
+                    "the file system of {} cannot replace a folder in one step, so --overwrite \
+                     would put the old output at risk. Remove it first, or choose another --output.",
+                    path.display()
+                )));
+            }
+            Place::Local(_) => {}
         }
         Ok(Self {
             shown: path.to_path_buf(),
             target,
-            spec: spec.clone(),
-            encoder: None,
+            overwrite,
             open_files: HashMap::new(),
-            lengths: HashMap::new(),
-            staging,
+            lengths: BTreeMap::new(),
+            place,
         })
     }
 
-    /// Adds to a part file in `subfolder`, creating both if need be. Hadoop's names tell the
-    /// output of reducers from that of mappers.
-    pub fn append(
-        &mut self,
-        subfolder: &str,
-        reduced: bool,
-        part: u16,
-        bytes: &[u8],
-    ) -> Result<()> {
-        let kind = match reduced {
-            _ if self.spec.has_short_names => "",
-            true => "r-",
-            false => "m-",
-        };
-        let name = Path::new(subfolder).join(format!("part-{kind}{part:05}"));
-        let Some(compression) = self.spec.compression else {
-            return self.append_to(&name, bytes);
-        };
-        let name = name.with_extension(codec::suffix(compression));
-        let written = self.compress(name, compression, bytes);
+    /// Adds to a file, creating it and its subfolder if need be.
+    pub fn append(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let written = self.write(name, bytes);
         self.explain(written)
     }
 
-    fn compress(
-        &mut self,
-        name: PathBuf,
-        compression: Compression,
-        bytes: &[u8],
-    ) -> io::Result<()> {
-        match &mut self.encoder {
-            Some((current, encoder)) if *current == name => encoder.write_all(bytes),
-            _ if bytes.is_empty() && self.lengths.contains_key(&name) => Ok(()),
-            _ => {
-                self.finish_compressing()?;
-                let encoder = codec::encoder(compression, self.open(&name)?.try_clone()?)?;
-                self.encoder.insert((name, encoder)).1.write_all(bytes)
-            }
-        }
-    }
-
-    fn finish_compressing(&mut self) -> io::Result<()> {
-        if let Some((name, encoder)) = self.encoder.take() {
-            self.lengths
-                .insert(name, encoder.finish()?.metadata()?.len());
-        }
-        Ok(())
-    }
-
     pub fn append_bad_records(&mut self, bytes: &[u8]) -> Result<()> {
-        self.append_to(BAD_RECORDS.as_ref(), bytes)
+        self.append(BAD_RECORDS, bytes)
     }
 
     /// Where the bad records will be once the folder is committed.
@@ -110,72 +86,101 @@ impl Folder {
         self.shown.join(BAD_RECORDS)
     }
 
-    fn append_to(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
-        *self.lengths.entry(name.to_path_buf()).or_default() += bytes.len() as u64;
-        let written = self.open(name).and_then(|mut file| {
-            file.write_all(bytes)?;
-            if bytes.len() >= WORTH_WRITING_BACK {
-                start_writeback(file);
+    fn write(&mut self, name: &str, mut bytes: &[u8]) -> io::Result<()> {
+        loop {
+            let before = self.lengths.get(name).copied().unwrap_or(0);
+            let room = match &self.place {
+                Place::Local(_) => usize::MAX,
+                Place::Remote(shipping) => shipping.room(name, before),
+            };
+            let now = bytes.split_off(..room.min(bytes.len())).unwrap_or_default();
+            let len = before + now.len() as u64;
+            self.open(name)?.write_all(now)?;
+            self.lengths.insert(name.to_string(), len);
+            match &mut self.place {
+                Place::Remote(shipping) if now.len() == room => shipping.send(name, len, false)?,
+                Place::Local(_) if now.len() >= WORTH_WRITING_BACK => {
+                    start_writeback(&self.open_files[name]);
+                }
+                _ => {}
             }
-            Ok(())
-        });
-        self.explain(written)
+            if bytes.is_empty() {
+                return Ok(());
+            }
+        }
     }
 
-    fn open(&mut self, name: &Path) -> io::Result<&File> {
+    fn open(&mut self, name: &str) -> io::Result<&File> {
         if !self.open_files.contains_key(name) {
             if self.open_files.len() == MAX_OPEN_FILES {
                 self.open_files.clear();
             }
-            let path = self.staging.path().join(name);
-            fs::create_dir_all(path.parent().expect("it is in the staging folder"))?;
+            let path = match &self.place {
+                Place::Local(staging) => staging.path().join(name),
+                Place::Remote(shipping) => shipping.path().join(name),
+            };
+            fs::create_dir_all(path.parent().expect("it is in a folder"))?;
             let file = File::options().create(true).append(true).open(path)?;
-            self.open_files.insert(name.to_path_buf(), file);
+            self.open_files.insert(name.to_string(), file);
         }
         Ok(&self.open_files[name])
     }
 
-    /// Makes everything durable, so that all that [`commit`](Self::commit) has left is to rename.
+    /// Makes everything durable, so that [`commit`](Self::commit) has no data left to move.
     pub fn prepare(&mut self) -> Result<()> {
-        let finished = self.finish_compressing();
-        self.explain(finished)?;
-        self.append_to(SUCCESS.as_ref(), &[])?;
-        self.explain(crate::sync_trees(&[self.staging.path()]))
+        let prepared = match &mut self.place {
+            Place::Local(staging) => File::create(staging.path().join(SUCCESS))
+                .and_then(|_| crate::sync_trees(&[staging.path()])),
+            Place::Remote(shipping) => (self.lengths.iter())
+                .try_for_each(|(name, &len)| shipping.send(name, len, true))
+                .and_then(|()| shipping.prepare()),
+        };
+        self.explain(prepared)
     }
 
     /// Says whether [`commit`](Self::commit) can go ahead.
     pub fn check(&self) -> Result<()> {
-        let is_whole = |(name, &len): (&PathBuf, &u64)| {
-            fs::metadata(self.staging.path().join(name)).is_ok_and(|file| file.len() == len)
+        let staging = match &self.place {
+            Place::Local(staging) => staging,
+            Place::Remote(shipping) => return shipping.check(&self.target, self.overwrite),
         };
-        if !self.lengths.iter().all(is_whole) {
+        let is_whole = |(name, len): (&str, u64)| {
+            fs::metadata(staging.path().join(name)).is_ok_and(|file| file.len() == len)
+        };
+        let files = self.lengths.iter().map(|(name, &len)| (name.as_str(), len));
+        if !files.chain([(SUCCESS, 0)]).all(is_whole) {
             return Err(Error::failed(format!(
                 "something removed or changed files in {} while the job was writing them. Run the \
                  job again, and leave that folder alone while it runs.",
-                self.staging.path().display()
+                staging.path().display()
             )));
         }
-        check_replaceable(&self.target, &self.shown, self.spec.overwrite)
+        check_replaceable(&self.target, &self.shown, self.overwrite)
     }
 
     /// Publishes a folder that has been [prepared](Self::prepare).
     pub fn commit(self) -> Result<()> {
+        let staging = match self.place {
+            Place::Local(ref staging) => staging,
+            Place::Remote(shipping) => return shipping.commit(&self.target, self.overwrite),
+        };
         self.check()?;
-        let published = self.staging.publish(&self.target, self.spec.overwrite);
+        let published = staging.publish(&self.target, self.overwrite);
         if published
             .as_ref()
             .is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists)
         {
-            check_replaceable(&self.target, &self.shown, self.spec.overwrite)?;
+            check_replaceable(&self.target, &self.shown, self.overwrite)?;
         }
         self.explain(published)
     }
 
     fn explain(&self, result: io::Result<()>) -> Result<()> {
-        result.cannot_write(
-            || format!("the output {}", self.shown.display()),
-            "Free some space, or choose an --output on another disk.",
-        )
+        let advice = match self.place {
+            Place::Local(_) => "Free some space, or choose an --output on another disk.",
+            Place::Remote(_) => "Free some space, or name another disk with --temp-dir.",
+        };
+        result.cannot_write(|| format!("the output {}", self.shown.display()), advice)
     }
 }
 

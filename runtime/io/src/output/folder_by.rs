@@ -3,7 +3,7 @@ use std::fmt::Write;
 
 use mrwasm_model::{Batch, Error, Field, Result, Value, signature};
 
-use super::render::write_plain;
+use super::write_plain;
 
 /// What Hive, Spark and DuckDB read as null.
 const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";

@@ -15,7 +15,6 @@ use super::scratch::{Extent, Scratch};
 use crate::region::Region;
 
 pub(crate) const HEADER_BYTES: usize = 12;
-const ZSTD_LEVEL: i32 = -4;
 /// How many blocks are stored as they are after one that did not compress well.
 const BLOCKS_BETWEEN_TRIES: u32 = 31;
 
@@ -153,9 +152,10 @@ impl BlockWriter {
     }
 
     pub(crate) fn on_disk(scratch: &Arc<Scratch>) -> Result<Self> {
-        let compressor = Compressor::new(ZSTD_LEVEL).cannot(|| "start zstd".to_string())?;
+        let compressor = scratch.zstd_level.map(Compressor::new).transpose();
+        let compressor = compressor.cannot(|| "start zstd".to_string())?;
         let storage = Storage::Disk(scratch.start_extent()?);
-        Ok(Self::new(storage, Some(compressor)))
+        Ok(Self::new(storage, compressor))
     }
 
     fn new(storage: Storage, compressor: Option<Compressor<'static>>) -> Self {

@@ -20,15 +20,18 @@ const WORTH_FREEING_EARLY: u64 = 2 << 30;
 /// at a time and holds many extents, so that few are open however much is spilled.
 pub struct Scratch {
     folder: PathBuf,
+    /// `None` stores every block as it is.
+    pub(super) zstd_level: Option<i32>,
     /// Files that nobody is writing to, with their lengths.
     idle: Mutex<Vec<(Arc<File>, u64)>>,
     bytes_written: AtomicU64,
 }
 
 impl Scratch {
-    pub fn new(folder: PathBuf) -> Arc<Self> {
+    pub fn new(folder: PathBuf, zstd_level: Option<i32>) -> Arc<Self> {
         Arc::new(Self {
             folder,
+            zstd_level,
             idle: Mutex::default(),
             bytes_written: AtomicU64::new(0),
         })

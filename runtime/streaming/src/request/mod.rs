@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use mrwasm_model::{
     Attachments, Compression, Error, InputSpec, JobSpec, MIB, OutputSpec, Result, SideFileSpec,
-    Size, StreamingSpec, TextSpec, local_path,
+    Size, StreamingSpec, ReadingSpec, Target, local_path,
 };
 
 use crate::properties::{self as names, Properties, class_name, current_name};
@@ -70,10 +70,7 @@ impl Request {
         require_class("-outputformat", &self.output_format, "TextOutputFormat")?;
         let values = self.gather_properties()?;
         let properties = Properties(&values);
-        let input = |path: &str| InputSpec {
-            path: local_path(path.into()),
-            name: None,
-        };
+        let input = |path: &str| InputSpec::new(local_path(path.into()));
         let side_files = |lists: &[String], unpack| -> Vec<_> {
             let paths = lists.iter().flat_map(|list| split_paths(list));
             let paths: BTreeSet<_> = paths.collect();
@@ -98,19 +95,19 @@ impl Request {
                 .concat(),
                 ..Attachments::default()
             },
-            text: TextSpec {
+            reading: ReadingSpec {
                 delimiter: properties.text(DELIMITER).map(Vec::from),
-                encoding: None,
+                ..ReadingSpec::default()
             },
             output: OutputSpec {
-                folder: self.output.map(local_path),
+                target: self.output.map(local_path).map(Target::Folder),
                 compression: compression(properties)?,
                 has_short_names: true,
                 ..OutputSpec::default()
             },
             ..JobSpec::default()
         };
-        if spec.output.compression.is_some() && spec.output.folder.is_none() {
+        if spec.output.compression.is_some() && spec.output.target.is_none() {
             return Err(properties.invalid(
                 names::COMPRESS,
                 "only files are compressed, so give an -output",

@@ -1,5 +1,6 @@
 //! The jobs that the end-to-end tests need and no example has. `-D job=` chooses one.
 
+mod columns;
 mod failing;
 mod hostile;
 mod model;
@@ -10,5 +11,6 @@ mrwasm_sdk::job!(choose(&parameter::<String>("job")?)?);
 
 fn choose(name: &str) -> Result<Job> {
     let job = model::job(name).or_else(|| failing::job(name));
+    let job = job.or_else(|| columns::job(name));
     Ok(job.unwrap_or_else(|| hostile::job(name)))
 }

@@ -42,7 +42,7 @@ fn field(name: &str, kind: Kind) -> Field {
 }
 
 impl descriptor::Guest for Job {
-    fn describe(_: Vec<Field>) -> Result<Vec<Step>, String> {
+    fn describe() -> Result<Vec<Step>, String> {
         let kind = if parameter("kind") == "bytes" {
             Kind::Bytes
         } else {

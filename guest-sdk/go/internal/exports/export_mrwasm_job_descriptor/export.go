@@ -7,4 +7,4 @@ import (
 )
 
 // Describe is set by package mrwasm.
-var Describe func(input []plan.Field) types.Result[[]plan.Step, string]
+var Describe func() types.Result[[]plan.Step, string]

@@ -1,0 +1,142 @@
+//! Where the three differ in their SQL.
+
+use mrwasm_model::{Error, Kind, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Postgres,
+    MySql,
+    Sqlite,
+}
+
+impl Dialect {
+    pub(crate) fn quote(self, name: &str) -> String {
+        match self {
+            Dialect::MySql => format!("`{}`", name.replace('`', "``")),
+            Dialect::Postgres | Dialect::Sqlite => format!("\"{}\"", name.replace('"', "\"\"")),
+        }
+    }
+
+    pub(crate) fn check_name(self, name: &str) -> Result<()> {
+        // PostgreSQL would cut a longer one short, and say nothing.
+        let (len, limit) = match self {
+            Dialect::Postgres => (name.len(), 63),
+            Dialect::MySql => (name.chars().count(), 64),
+            Dialect::Sqlite => (name.chars().count(), 200),
+        };
+        match (1..=limit).contains(&len) && !name.contains('\0') {
+            true => Ok(()),
+            false => Err(Error::usage(format!(
+                "{name:?} cannot name a table or column there: a name has 1 to {limit} \
+                 characters, none of them NUL."
+            ))),
+        }
+    }
+
+    /// For the value with this number, from 1.
+    pub(crate) fn placeholder(self, number: usize) -> String {
+        match self {
+            Dialect::Postgres => format!("${number}"),
+            Dialect::MySql | Dialect::Sqlite => "?".to_string(),
+        }
+    }
+
+    pub(crate) fn type_of(self, kind: Kind) -> &'static str {
+        match (kind, self) {
+            (Kind::Text, Dialect::MySql) => "LONGTEXT",
+            (Kind::Text, _) => "TEXT",
+            (Kind::Bytes, Dialect::Postgres) => "BYTEA",
+            (Kind::Bytes, Dialect::MySql) => "LONGBLOB",
+            (Kind::Bytes, Dialect::Sqlite) => "BLOB",
+            (Kind::Int, _) => "BIGINT",
+            (Kind::Float, _) => "DOUBLE PRECISION",
+            (Kind::Bool, _) => "BOOLEAN",
+        }
+    }
+
+    /// MySQL's defaults may have no transactions, lose characters, or take `a` for `A`.
+    pub(crate) fn table_options(self) -> &'static str {
+        match self {
+            Dialect::MySql => " ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
+            Dialect::Postgres | Dialect::Sqlite => "",
+        }
+    }
+
+    /// Given a schema, which is empty for the default, and a table, it selects each column's name
+    /// and type, and "required" if it must be given a value.
+    pub(crate) fn columns_query(self) -> &'static str {
+        match self {
+            Dialect::Postgres => {
+                "SELECT attname::text,
+                        format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL),
+                        CASE WHEN attnotnull AND NOT atthasdef AND attidentity = ''
+                             THEN 'required' ELSE '' END
+                 FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+                 WHERE attrelid =
+                       to_regclass(concat(quote_ident(nullif($1, '')) || '.', quote_ident($2)))
+                   AND attnum > 0 AND NOT attisdropped
+                 ORDER BY attnum"
+            }
+            Dialect::MySql => {
+                "SELECT CAST(column_name AS CHAR), CAST(data_type AS CHAR),
+                        IF(is_nullable = 'NO' AND column_default IS NULL AND extra = '',
+                           'required', '')
+                 FROM information_schema.columns
+                 WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
+                 ORDER BY ordinal_position"
+            }
+            Dialect::Sqlite => {
+                "SELECT name, type,
+                        iif(\"notnull\" AND dflt_value IS NULL AND NOT (pk AND type LIKE 'integer'),
+                            'required', '')
+                 FROM pragma_table_info(?2, coalesce(nullif(?1, ''), 'main'))"
+            }
+        }
+    }
+
+    /// Likewise, it selects the table's storage engine if that cannot undo a load.
+    pub(crate) fn unsafe_engine_query(self) -> Option<&'static str> {
+        (self == Dialect::MySql).then_some(
+            "SELECT CAST(engine AS CHAR)
+             FROM information_schema.tables JOIN information_schema.engines USING (engine)
+             WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
+               AND transactions <> 'YES'",
+        )
+    }
+
+    pub(crate) fn begin(self) -> &'static str {
+        match self {
+            Dialect::Postgres => "BEGIN ISOLATION LEVEL READ COMMITTED",
+            Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; BEGIN",
+            Dialect::Sqlite => "BEGIN IMMEDIATE",
+        }
+    }
+
+    /// Keeps other writers out of a table that is empty, or is about to be, and lets readers in.
+    pub(crate) fn lock(self, table: &str) -> Option<String> {
+        match self {
+            Dialect::Postgres => Some(format!("LOCK TABLE {table} IN EXCLUSIVE MODE")),
+            Dialect::MySql | Dialect::Sqlite => None,
+        }
+    }
+
+    /// In MySQL this is the lock, since a plain read would miss rows that are not yet committed.
+    pub(crate) fn select_any_row(self, table: &str) -> String {
+        let lock = if self == Dialect::MySql { " FOR UPDATE" } else { "" };
+        format!("SELECT 'row' FROM {table} LIMIT 1{lock}")
+    }
+
+    /// Whether a table can be made inside a transaction, and so undone with it.
+    pub(crate) fn can_undo_create(self) -> bool {
+        self != Dialect::MySql
+    }
+
+    /// SQLite would store NaN as null.
+    pub(crate) fn can_hold(self, float: f64) -> bool {
+        match self {
+            Dialect::Postgres => true,
+            Dialect::MySql => float.is_finite(),
+            Dialect::Sqlite => !float.is_nan(),
+        }
+    }
+}
