@@ -14,6 +14,8 @@ fn check(name: &str) {
         "word-filter" => "run @word-filter -i input --archive dictionaries.zip#dictionaries".into(),
         "xml-catalog" => "run @xml-catalog -i input --file catalog.xml".to_string(),
         "stem-count" => "run @stem-count -i input --lib @stemmer".to_string(),
+        "mask-emails" => "run @mask-emails -i input --output-format csv".to_string(),
+        "feed-titles" => "run @feed-titles -i input --input-format whole".to_string(),
         _ => format!("run @{name} -i input"),
     };
     let expected = fs::read_to_string(folder.join("expected.txt")).unwrap();
@@ -43,7 +45,7 @@ fn every_example_gives_its_expected_result() {
         .filter(|it| it.path().is_dir())
         .map(|it| it.file_name())
         .collect();
-    assert!(names.len() >= 19);
+    assert!(names.len() >= 23);
     names.iter().for_each(|name| check(name.to_str().unwrap()));
 }
 

@@ -127,7 +127,7 @@ fn descriptions_that_break_the_rules() {
         ),
         ("sum-of-text", "not a number"),
         ("same-names", "different names"),
-        ("takes-int", "files are read as lines"),
+        ("takes-int", "would be read as one column"),
         ("missing-export", "does not export mrwasm:job/partitioner"),
     ] {
         place

@@ -117,7 +117,7 @@ fn bad_side_files_are_refused_by_name() {
     place.shell("mkdir odd; mkfifo odd/pipe").ok();
     let cases: [(&str, &[&str]); 9] = [
         ("--file missing#m", &["missing does not exist"]),
-        ("--file s3://bucket/key", &["s3://bucket/key", "only file:"]),
+        ("--file ftp://host/key", &["ftp:// is not supported"]),
         (
             "--file secret#a --file data#a",
             &["secret and data", "\"a\""],

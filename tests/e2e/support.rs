@@ -60,11 +60,16 @@ pub(crate) fn unprivileged() -> &'static str {
     }
 }
 
-pub(crate) struct Place(TempDir);
+pub(crate) struct Place(TempDir, Vec<(String, String)>);
 
 impl Place {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+        Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), Vec::new())
+    }
+
+    /// For every command from now on.
+    pub(crate) fn set(&mut self, variable: &str, value: &str) {
+        self.1.push((variable.to_string(), value.to_string()));
     }
 
     /// Gives the place a file cache of its own. Compiled jobs are still shared, as they are slow.
@@ -78,8 +83,13 @@ impl Place {
 
     /// A place with one file, called `in`.
     pub(crate) fn with_input(content: impl AsRef<[u8]>) -> Self {
+        Self::with("in", content)
+    }
+
+    /// A place with one file.
+    pub(crate) fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
         let place = Self::new();
-        place.write("in", content);
+        place.write(name, content);
         place
     }
 
@@ -124,7 +134,15 @@ impl Place {
     pub(crate) fn program(&self, program: &str) -> Command {
         let home = Some(self.path("home")).filter(|it| it.exists());
         let mut command = Command::new(program);
+        // No test may reach a store, or use keys, that it has not named itself.
+        for (name, _) in std::env::vars().filter(|it| it.0.starts_with("AWS_") || it.0.starts_with("HADOOP_")) {
+            command.env_remove(name);
+        }
         command
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("AWS_CONFIG_FILE", "/dev/null")
+            .env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null")
+            .envs(self.1.iter().cloned())
             .current_dir(self.0.path())
             .env("MRWASM_HOME", home.unwrap_or_else(shared_home))
             .env_remove("MRWASM_USER")
@@ -279,4 +297,23 @@ pub(crate) fn sorted(text: &str) -> String {
     let mut lines: Vec<_> = text.lines().collect();
     lines.sort_unstable();
     lines.iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// JSON Lines for the probe's `typed` jobs, as they write it: every awkward value of each kind.
+pub(crate) fn awkward_rows() -> String {
+    let texts = [
+        "plain", "", " padded ", "a,b", "a\tb", "say \"hi\"", "two\nlines", "cr\rlf\r\n", "back\\slash",
+        "\\N", "NULL", "00123", "=1+1", "é米😀", "'); DROP TABLE t; --",
+    ];
+    let floats = [0.1, -2.5e-300, 1e21, 3.0, f64::MAX, 123456.789];
+    let row = |(id, text): (usize, &str)| {
+        let (text, bytes) = (Value::from(text), ["AP8KDQk=", "eA=="][id % 2]);
+        let (float, flag) = (Value::from(floats[id % floats.len()]), id % 3 == 0);
+        let float = float.to_string().replace("e+", "e");
+        format!(r#"{{"id":{id},"text":{text},"bytes":"{bytes}","float":{float},"flag":{flag}}}"#)
+    };
+    let nulls = |id| format!(r#"{{"id":{id},"text":null,"bytes":null,"float":null,"flag":null}}"#);
+    let rows = texts.into_iter().enumerate().map(row);
+    let rows = [nulls(i64::MIN)].into_iter().chain(rows).chain([nulls(i64::MAX)]);
+    rows.map(|it| it + "\n").collect()
 }

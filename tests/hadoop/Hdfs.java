@@ -1,16 +1,17 @@
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 
-/** Usage: Hdfs FOLDER PORT. Runs a NameNode and a DataNode on loopback until it is killed. */
+/** Usage: Hdfs FOLDER PORT KEY=VALUE... Runs a NameNode and a DataNode until it is killed. */
 public class Hdfs {
     public static void main(String[] arguments) throws Exception {
         Configuration settings = new Configuration();
-        // Small, so that files have many blocks and listings have many pages.
-        settings.setLong("dfs.blocksize", 8 << 20);
-        settings.setInt("dfs.ls.limit", 100);
+        for (String setting : Arrays.copyOfRange(arguments, 2, arguments.length)) {
+            settings.set(setting.split("=")[0], setting.split("=")[1]);
+        }
         new MiniDFSCluster.Builder(settings, new File(arguments[0], "data"))
                 .nameNodePort(Integer.parseInt(arguments[1]))
                 .build()

@@ -35,9 +35,10 @@ def free_ports(count: int) -> list[int]:
 def tool_variables(debian: Path = DEBIAN) -> Variables:
     """Puts the unpacked programs first on the PATH."""
     folders = ["usr/lib/postgresql/15/bin", "usr/bin", "usr/sbin", "bin"]
+    libraries = f"lib/{platform.machine()}-linux-gnu"
     return {
         "PATH": ":".join([*(str(debian / it) for it in folders), os.environ["PATH"]]),
-        "LD_LIBRARY_PATH": str(debian / f"usr/lib/{platform.machine()}-linux-gnu"),
+        "LD_LIBRARY_PATH": f"{debian}/usr/{libraries}:{debian}/{libraries}",
     }
 
 
@@ -108,7 +109,7 @@ def mariadb(folder: Path) -> Iterator[Variables]:
         f"exec mariadbd {common} --bind-address=127.0.0.1 --port={port} --skip-name-resolve "
         f"--socket={folder}/socket --init-file={folder}/start.sql"
     )
-    client = f"mariadb --no-defaults -h 127.0.0.1 -P {port} -u tester -p{PASSWORD} tests"
+    client = f"mariadb --no-defaults -h 127.0.0.1 -P {port} -u tester -p{PASSWORD}"
     with running(["sh", "-c", script], folder, lambda: succeeds([*client.split()], "SELECT 1")):
         yield {
             "TEST_MYSQL": f"mysql://tester:{PASSWORD}@127.0.0.1:{port}/tests",
@@ -152,12 +153,23 @@ def s3(folder: Path) -> Iterator[Variables]:
 
 
 @contextmanager
-def hdfs(folder: Path) -> Iterator[Variables]:
+def hdfs(folder: Path, *settings: str, variable: str = "TEST_HDFS") -> Iterator[Variables]:
     [port] = free_ports(1)
     jars = TOOLS / "hadoop"
     java: Command = ["java", "-XX:TieredStopAtLevel=1", "-Xmx512m", "-cp", f"{jars}:{jars}/*"]
-    with running([*java, "Hdfs", folder, str(port)], folder, (folder / "ready").exists):
-        yield {"TEST_HDFS": f"hdfs://127.0.0.1:{port}"}
+    with running([*java, "Hdfs", folder, str(port), *settings], folder, (folder / "ready").exists):
+        yield {variable: f"hdfs://127.0.0.1:{port}"}
+
+
+def small_hdfs(folder: Path) -> AbstractContextManager[Variables]:
+    """Small files have many blocks, and short listings have many pages."""
+    return hdfs(folder, "dfs.blocksize=4m", "dfs.ls.limit=100")
+
+
+def lagging_hdfs(folder: Path) -> AbstractContextManager[Variables]:
+    """Its NameNode hears late of new blocks, as a busy one does."""
+    lag = "dfs.blockreport.incremental.intervalMsec=1000"
+    return hdfs(folder, "dfs.blocksize=1m", lag, variable="TEST_LAGGING_HDFS")
 
 
 def s3_variables(endpoint: str) -> Variables:
@@ -181,7 +193,7 @@ def started(server: Callable[[Path], AbstractContextManager[Variables]]) -> Iter
 def main(command: list[str]) -> int:
     variables = tool_variables() | {"TEST_PASSWORD": PASSWORD}
     with ExitStack() as stack:
-        for server in [postgres, mariadb, s3, hdfs]:
+        for server in [postgres, mariadb, s3, small_hdfs, lagging_hdfs]:
             variables |= stack.enter_context(started(server))
         return subprocess.run(command, env=os.environ | variables).returncode
 

@@ -43,6 +43,8 @@ fn push_values(batch: &mut Vec<Column>, values: Values) {
     batch.push(Column { values, nulls });
 }
 
+const WIDE: usize = 32;
+
 #[derive(Default)]
 pub struct Packed {
     pub(crate) data: Vec<u8>,
@@ -52,8 +54,12 @@ pub struct Packed {
 impl Packed {
     #[inline]
     pub(crate) fn get(&self, row: usize) -> &[u8] {
-        let start = row.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.data[start as usize..self.ends[row] as usize]
+        &self.data[self.start_of(row)..self.ends[row] as usize]
+    }
+
+    #[inline]
+    fn start_of(&self, row: usize) -> usize {
+        row.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
     }
 
     /// In wasm, a copy of a length that is not constant is a call out to the runtime, and costs
@@ -61,7 +67,6 @@ impl Packed {
     /// mapped, and there a fixed width can be read and the excess dropped.
     #[inline(always)]
     pub(crate) fn push(&mut self, value: &[u8], input: &[u8]) {
-        const WIDE: usize = 32;
         let (len, rows) = (self.data.len(), self.ends.len());
         let offset = value.as_ptr().addr().wrapping_sub(input.as_ptr().addr());
         let is_short_piece = (value.len() <= WIDE) & (offset < input.len().saturating_sub(WIDE));
@@ -86,8 +91,38 @@ impl Packed {
 
     #[inline(never)]
     fn push_any(&mut self, value: &[u8]) {
-        self.data.extend_from_slice(value);
+        append(value, &mut self.data);
         self.ends.push(self.data.len() as u32);
+    }
+
+    /// Replaces what `target` holds.
+    #[inline(always)]
+    pub(crate) fn copy_row(&self, row: usize, target: &mut Vec<u8>) {
+        let (value, start) = (self.get(row), self.start_of(row));
+        target.clear();
+        match self.data[start..].first_chunk::<WIDE>() {
+            Some(window) if value.len() <= WIDE => target.extend_from_slice(window),
+            _ => target.extend_from_slice(value),
+        }
+        target.truncate(value.len());
+    }
+}
+
+/// Copies a short value as two pieces of a fixed width, which may overlap.
+#[inline(always)]
+fn append(value: &[u8], target: &mut Vec<u8>) {
+    #[inline(always)]
+    fn in_halves<const N: usize>(value: &[u8], target: &mut Vec<u8>) {
+        let end = target.len() + value.len();
+        target.extend_from_slice(&value[..N]);
+        target.truncate(end - N);
+        target.extend_from_slice(&value[value.len() - N..]);
+    }
+    match value.len() {
+        4..8 => in_halves::<4>(value, target),
+        8..16 => in_halves::<8>(value, target),
+        16..=32 => in_halves::<16>(value, target),
+        _ => target.extend_from_slice(value),
     }
 }
 

@@ -127,7 +127,8 @@ impl Data for String {
 
     #[inline]
     fn read_into(&mut self, columns: &Packed, row: usize) {
-        as_text(columns.get(row)).clone_into(self);
+        // SAFETY: it is left with one whole value of a text column, which the host has validated.
+        columns.copy_row(row, unsafe { self.as_mut_vec() });
     }
 
     #[inline(always)]
@@ -164,7 +165,7 @@ impl Data for Vec<u8> {
 
     #[inline]
     fn read_into(&mut self, columns: &Packed, row: usize) {
-        columns.get(row).clone_into(self);
+        columns.copy_row(row, self);
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ use sqlx::{
 
 use crate::copy;
 use crate::dialect::Dialect;
+use crate::table::Target;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const SQLITE_LOCK_TIMEOUT: Duration = Duration::from_secs(60);
@@ -114,17 +115,15 @@ impl Connection {
         })
     }
 
-    /// `target` is `TABLE (COLUMNS)`.
     pub(crate) async fn load(
         &mut self,
-        target: &str,
-        fields: &[Field],
+        target: &Target,
         batches: impl Iterator<Item = Result<Batch>>,
     ) -> Result<()> {
         if let Self::Postgres(connection) = self {
-            return copy::load(connection, target, fields, batches).await;
+            return copy::load(connection, target, batches).await;
         }
-        let most = (MAX_BOUND_VALUES / fields.len()).clamp(1, MAX_ROWS_IN_A_STATEMENT);
+        let most = (MAX_BOUND_VALUES / target.fields.len()).clamp(1, MAX_ROWS_IN_A_STATEMENT);
         for batch in batches {
             let (batch, mut start) = (batch?, 0);
             while start < batch.rows() {
@@ -132,7 +131,7 @@ impl Connection {
                 let count = 1 << most.min(batch.rows() - start).ilog2();
                 let rows = start..start + count;
                 let values = rows.flat_map(|row| batch.columns.iter().map(move |it| it.get(row)));
-                self.insert(target, fields, count, values).await?;
+                self.insert(target, count, values).await?;
                 start += count;
             }
         }
@@ -141,13 +140,12 @@ impl Connection {
 
     async fn insert(
         &mut self,
-        target: &str,
-        fields: &[Field],
+        Target { sql, fields, .. }: &Target,
         rows: usize,
         values: impl Iterator<Item = Value<'_>>,
     ) -> Result<()> {
         let row = format!("({})", vec!["?"; fields.len()].join(","));
-        let sql = format!("INSERT INTO {target} VALUES {}", vec![row; rows].join(","));
+        let sql = format!("INSERT INTO {sql} VALUES {}", vec![row; rows].join(","));
         let dialect = self.dialect();
         on_any!(self, it => {
             let mut query = sqlx::query(AssertSqlSafe(sql));

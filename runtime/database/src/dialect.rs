@@ -104,26 +104,14 @@ impl Dialect {
         )
     }
 
+    /// Under repeatable read, rows that follow a `DELETE` inherit its gap locks, and rolling back
+    /// some tens of thousands has crashed MariaDB 10.11.
     pub(crate) fn begin(self) -> &'static str {
         match self {
             Dialect::Postgres => "BEGIN ISOLATION LEVEL READ COMMITTED",
-            Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; BEGIN",
+            Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN",
             Dialect::Sqlite => "BEGIN IMMEDIATE",
         }
-    }
-
-    /// Keeps other writers out of a table that is empty, or is about to be, and lets readers in.
-    pub(crate) fn lock(self, table: &str) -> Option<String> {
-        match self {
-            Dialect::Postgres => Some(format!("LOCK TABLE {table} IN EXCLUSIVE MODE")),
-            Dialect::MySql | Dialect::Sqlite => None,
-        }
-    }
-
-    /// In MySQL this is the lock, since a plain read would miss rows that are not yet committed.
-    pub(crate) fn select_any_row(self, table: &str) -> String {
-        let lock = if self == Dialect::MySql { " FOR UPDATE" } else { "" };
-        format!("SELECT 'row' FROM {table} LIMIT 1{lock}")
     }
 
     /// Whether a table can be made inside a transaction, and so undone with it.

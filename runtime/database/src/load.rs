@@ -6,7 +6,7 @@ use std::time::Duration;
 use mrwasm_model::{Batch, Cancel, DatabaseUrl, Error, ErrorKind, IoContext, OutputSpec, Result};
 
 use crate::connection::Connection;
-use crate::table::{Column, TableName, definition, match_columns};
+use crate::table::{Column, TableName, definition};
 
 const JOBS_TABLE: &str = "mrwasm_jobs";
 const JOBS_COLUMNS: &str = "job_id VARCHAR(200) NOT NULL, table_name VARCHAR(200) NOT NULL, \
@@ -159,9 +159,9 @@ impl Load {
             return definition(&self.columns, dialect).and(Ok(Outcome::New));
         }
         // Planning an insert checks the right to make one.
-        let target = self.target(connection).await?;
+        let target = self.table.target(connection, &self.columns).await?;
         let nulls = vec!["NULL"; self.columns.len()].join(", ");
-        let plan = format!("EXPLAIN INSERT INTO {target} VALUES ({nulls})");
+        let plan = format!("EXPLAIN INSERT INTO {} VALUES ({nulls})", target.sql);
         connection.execute(&plan).await?;
         self.refuse_rows(connection).await.and(Ok(Outcome::New))
     }
@@ -170,17 +170,9 @@ impl Load {
         [&self.job_id, &self.table.name]
     }
 
-    /// `TABLE (COLUMNS)`, for a table that the rows fit.
-    async fn target(&self, connection: &mut Connection) -> Result<String> {
-        let dialect = connection.dialect();
-        let names = match_columns(&self.columns, &self.table.columns(connection).await?)?;
-        let names: Vec<_> = names.iter().map(|it| dialect.quote(it)).collect();
-        Ok(format!("{} ({})", self.table.quoted(dialect), names.join(", ")))
-    }
-
     async fn refuse_rows(&self, connection: &mut Connection) -> Result<()> {
-        let dialect = connection.dialect();
-        let query = dialect.select_any_row(&self.table.quoted(dialect));
+        let table = self.table.quoted(connection.dialect());
+        let query = format!("SELECT 'row' FROM {table} LIMIT 1");
         if self.existing_rows != ExistingRows::Refuse
             || connection.select(&query, &[]).await?.is_empty()
         {
@@ -243,17 +235,16 @@ impl Load {
         if dialect.can_undo_create() {
             self.create_if_missing(connection).await?;
         }
-        if let Some(lock) = dialect.lock(&table).filter(|_| self.existing_rows != ExistingRows::Keep) {
-            connection.execute(&lock).await?;
+        if self.existing_rows != ExistingRows::Keep {
+            self.table.lock(connection).await?;
         }
         self.refuse_rows(connection).await?;
         if self.existing_rows == ExistingRows::Replace {
             connection.execute(&format!("DELETE FROM {table}")).await?;
         }
-        let target = self.target(connection).await?;
-        let fields: Vec<_> = self.columns.iter().map(|it| it.field.clone()).collect();
+        let target = self.table.target(connection, &self.columns).await?;
         let batches = batches.map(|batch| self.cancel.check().and(batch));
-        connection.load(&target, &fields, batches).await?;
+        connection.load(&target, batches).await?;
         Ok(Outcome::New)
     }
 }

@@ -20,10 +20,20 @@ pub(crate) struct TableName {
 }
 
 /// A column that the table has.
+#[derive(PartialEq)]
 pub(crate) struct Existing {
     name: String,
     type_name: String,
     is_required: bool,
+}
+
+/// The columns of a table that a job's rows go to.
+pub(crate) struct Target {
+    /// `TABLE (COLUMNS)`.
+    pub sql: String,
+    pub fields: Vec<Field>,
+    /// Whether each has the type that it would have been made with.
+    pub has_own_types: bool,
 }
 
 impl TableName {
@@ -67,6 +77,38 @@ impl TableName {
         Ok(rows.into_iter().map(existing).collect())
     }
 
+    /// Fails unless the table is there, and the columns fit it.
+    pub(crate) async fn target(&self, connection: &mut Connection, columns: &[Column]) -> Result<Target> {
+        let (dialect, all) = (connection.dialect(), self.columns(connection).await?);
+        let matched = match_columns(columns, &all)?;
+        let names: Vec<_> = matched.iter().map(|it| dialect.quote(&it.name)).collect();
+        let is_own = |(column, existing): (&Column, &&Existing)| {
+            dialect.type_of(column.field.kind).eq_ignore_ascii_case(&existing.type_name)
+        };
+        Ok(Target {
+            sql: format!("{} ({})", self.quoted(dialect), names.join(", ")),
+            fields: columns.iter().map(|it| it.field.clone()).collect(),
+            has_own_types: columns.iter().zip(&matched).all(is_own),
+        })
+    }
+
+    /// Waits for any other load that needs the table empty, and keeps it out. Readers go on.
+    pub(crate) async fn lock(&self, connection: &mut Connection) -> Result<()> {
+        const UNTIL_THE_SESSION_ENDS: &str = "SELECT CAST(GET_LOCK(LEFT(SHA2(CONCAT( \
+            COALESCE(NULLIF(?, ''), DATABASE()), '.', ?), 256), 64), 1e8) AS CHAR)";
+        match connection.dialect() {
+            Dialect::Postgres => {
+                let table = self.quoted(Dialect::Postgres);
+                connection.execute(&format!("LOCK TABLE {table} IN EXCLUSIVE MODE")).await
+            }
+            Dialect::MySql => {
+                let name = [&*self.schema, &*self.name];
+                connection.select(UNTIL_THE_SESSION_ENDS, &name).await.map(drop)
+            }
+            Dialect::Sqlite => Ok(()),
+        }
+    }
+
     /// `columns` is the SQL between the brackets.
     pub(crate) async fn create(&self, connection: &mut Connection, columns: &str) -> Result<()> {
         let dialect = connection.dialect();
@@ -87,9 +129,9 @@ pub(crate) fn definition(columns: &[Column], dialect: Dialect) -> Result<String>
     Ok(parts.join(", "))
 }
 
-/// The table's own spelling of each of the job's columns.
-pub(crate) fn match_columns(columns: &[Column], table: &[Existing]) -> Result<Vec<String>> {
-    let mut names = Vec::new();
+/// The table's column for each of the job's.
+fn match_columns<'a>(columns: &[Column], table: &'a [Existing]) -> Result<Vec<&'a Existing>> {
+    let mut matched = Vec::new();
     for column in columns {
         let field = &column.field;
         let exact = table.iter().find(|it| it.name == field.name);
@@ -106,13 +148,13 @@ pub(crate) fn match_columns(columns: &[Column], table: &[Existing]) -> Result<Ve
                 existing.type_name
             )));
         }
-        names.push(existing.name.clone());
+        matched.push(existing);
     }
-    match table.iter().find(|it| it.is_required && !names.contains(&it.name)) {
+    match table.iter().find(|it| it.is_required && !matched.contains(it)) {
         Some(Existing { name, .. }) => Err(Error::usage(format!(
             "the table's column {name:?} needs a value, and the job has no column of that name."
         ))),
-        None => Ok(names),
+        None => Ok(matched),
     }
 }
 

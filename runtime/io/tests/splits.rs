@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use mrwasm_io::{Input, LineFormat, Splits};
-use mrwasm_model::{Budget, Cancel, GIB, MIB, Result, Size, TextSpec, Value};
+use mrwasm_io::{Input, ReadLimits, Reader, Splits, Taker};
+use mrwasm_model::{Budget, Cancel, Field, GIB, Kind, MIB, ReadingSpec, Result, Size, Value};
 
 struct Reading<'a> {
     delimiter: Option<&'a [u8]>,
@@ -24,20 +24,23 @@ impl Reading<'_> {
     fn records(&self, content: &[u8], split_size: usize) -> Result<Vec<Vec<u8>>> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, content).unwrap();
-        let spec = TextSpec {
+        let spec = ReadingSpec {
             encoding: self.encoding.map(String::from),
             delimiter: self.delimiter.map(Vec::from),
+            ..ReadingSpec::default()
         };
-        let (budget, cancel) = (Budget::new(GIB), Cancel::default());
-        let reading = match self.as_text {
-            true => mrwasm_io::Reading::Text,
-            false => mrwasm_io::Reading::Bytes,
+        let limits = ReadLimits {
+            max_record_size: Size(self.max_record),
+            budget: Budget::new(GIB),
+            threads: 1,
+            cancel: Cancel::default(),
         };
-        let format = LineFormat::new(&spec, reading, Size(self.max_record), budget, cancel)?;
+        let line = Field::new("line", if self.as_text { Kind::Text } else { Kind::Bytes });
+        let reader = Reader::new(spec, Taker::Mapper(&[line]), limits)?;
         let files = mrwasm_io::list(file.path(), &|_| Ok(()))?;
         let input = Input {
             files: files.into_iter().map(Arc::new).collect(),
-            format: Arc::new(format),
+            reader,
         };
 
         let mut records = Vec::new();

@@ -6,12 +6,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use mrwasm_model::{Cancel, IoContext, KIB, MIB, Reservation, Result};
+use mrwasm_model::{Cancel, IoContext, KIB, MIB, Result};
 
 use crate::network::{Pending, wait_for_all};
 use crate::{Entry, Remote};
 
-const RANGE_BYTES: u64 = 4 * MIB as u64;
+const MIN_RANGE_BYTES: usize = 128 * KIB;
+const MAX_RANGE_BYTES: usize = 4 * MIB;
 const RANGES_AHEAD: usize = 4;
 /// The first request past the expected end, which is usually for the rest of one line.
 const OVERRUN_BYTES: u64 = 64 * KIB as u64;
@@ -27,25 +28,23 @@ pub struct Download {
     ahead: VecDeque<Pending<Bytes>>,
     unread: Bytes,
     cancel: Cancel,
-    _reservation: Reservation,
 }
 
 impl Download {
-    /// Starts fetching `expected`. Reading may go on past it, to the end of the file.
+    /// More than this makes it no faster.
+    pub const MOST_MEMORY: usize = (RANGES_AHEAD + 1) * MAX_RANGE_BYTES;
+
+    /// Starts fetching `expected`, in about `memory`. Reading may go on past it, to the end of the
+    /// file.
     pub fn start(
         store: Arc<dyn Remote>,
         file: &Entry,
         expected: Range<u64>,
-        mut reservation: Reservation,
+        memory: usize,
         cancel: &Cancel,
     ) -> Self {
         let expected = expected.start..expected.end.saturating_add(OVERRUN_BYTES).min(file.len);
-        let in_flight = (RANGES_AHEAD as u64 + 1) * RANGE_BYTES;
-        let wanted = in_flight.min(expected.end.saturating_sub(expected.start));
-        let range_bytes = match reservation.try_grow(wanted as usize) {
-            true => RANGE_BYTES,
-            false => RANGE_BYTES / 32,
-        };
+        let range_bytes = (memory / (RANGES_AHEAD + 1)).clamp(MIN_RANGE_BYTES, MAX_RANGE_BYTES) as u64;
         let mut download = Self {
             store,
             file: file.clone(),
@@ -55,7 +54,6 @@ impl Download {
             ahead: VecDeque::new(),
             unread: Bytes::new(),
             cancel: cancel.clone(),
-            _reservation: reservation,
         };
         download.ask_ahead();
         download

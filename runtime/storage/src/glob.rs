@@ -38,6 +38,9 @@ pub fn expand(pattern: &Path) -> Result<Vec<Entry>> {
     add_matches(&*store, root, &components, &mut matches).cannot(reading)?;
     matches.sort_by(|one, other| one.path.cmp(&other.path));
     matches.dedup_by(|later, earlier| later.path.starts_with(&earlier.path));
+    for entry in matches.iter_mut().filter(|it| it.path == Path::new("")) {
+        entry.path.push(".");
+    }
     Ok(matches)
 }
 

@@ -33,8 +33,10 @@ fn or_here(path: &Path) -> &Path {
 
 impl Store for Disk {
     fn stat(&self, path: &Path) -> io::Result<Option<Entry>> {
+        // With a slash after it, a link would be taken for the folder that it leads to.
+        let path = path.components().as_path();
         match or_here(path).symlink_metadata() {
-            Ok(metadata) => Ok(Some(describe(or_here(path).into(), metadata))),
+            Ok(metadata) => Ok(Some(describe(path.into(), metadata))),
             Err(it) if matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 Ok(None)
             }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use mrwasm_model::{Budget, Cancel, IoContext, Result};
+use mrwasm_model::{Cancel, IoContext, Result};
 use parking_lot::Mutex;
 
 use crate::{Download, Entry, SUCCESS, part_bytes, remote, store_of};
@@ -20,8 +20,7 @@ pub fn open(file: &Entry, cancel: &Cancel) -> Result<Box<dyn Read + Send>> {
         let local = File::open(&file.path).cannot(|| format!("read {}", file.path.display()))?;
         return Ok(Box::new(local));
     };
-    let unlimited = Budget::new(usize::MAX).holder("a download");
-    let download = Download::start(store, file, 0..file.len, unlimited, cancel);
+    let download = Download::start(store, file, 0..file.len, Download::MOST_MEMORY, cancel);
     Ok(Box::new(download))
 }
 

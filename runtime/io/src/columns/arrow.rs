@@ -17,13 +17,14 @@ use super::cell::{self, Decimal};
 use super::json::{self, ObjectWriter};
 use super::{Misfits, Wanted};
 
-/// The kind that loses nothing of a column. Dates, decimals and nested values are text.
+/// The kind that loses nothing of a column. Dates, decimals, UUIDs and nested values are text.
 pub(crate) fn natural_field(field: &arrow_schema::Field) -> Field {
     use DataType::*;
     let kind = match field.data_type() {
         Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => Kind::Int,
         Float16 | Float32 | Float64 => Kind::Float,
         Boolean => Kind::Bool,
+        _ if is_uuid(field) => Kind::Text,
         Binary | BinaryView | FixedSizeBinary(_) => Kind::Bytes,
         _ => Kind::Text,
     };
@@ -32,6 +33,10 @@ pub(crate) fn natural_field(field: &arrow_schema::Field) -> Field {
         kind,
         nullable: true,
     }
+}
+
+fn is_uuid(field: &arrow_schema::Field) -> bool {
+    field.extension_type_name() == Some("arrow.uuid")
 }
 
 /// `places` has the column of `rows` for each that is named. The rest of them are the others.
@@ -149,6 +154,9 @@ fn as_text(array: &ArrayRef, declared: &FieldRef) -> Result<Packed, ArrowError> 
             }
             texts.end_value();
         }
+    } else if let Some(ids) = array.as_fixed_size_binary_opt().filter(|_| is_uuid(declared)) {
+        let id = |row| uuid::Uuid::from_slice(ids.value(row)).unwrap_or_default();
+        texts = (0..ids.len()).map(|row| id(row).to_string()).collect();
     } else if let Some(bytes) = array.as_binary_view_opt() {
         texts = bytes.iter().map(Option::unwrap_or_default).collect();
     } else {

@@ -3,7 +3,7 @@ use std::ops::{ControlFlow, Range};
 use memchr::memmem;
 
 use crate::columns::csv::{Dialect, Quotes};
-use crate::scan::find_bytes;
+use crate::scan::for_each_block;
 
 /// What ends a record.
 #[derive(Debug, Clone)]
@@ -56,25 +56,38 @@ impl Delimiter {
         mut found: impl FnMut(Range<usize>) -> ControlFlow<()>,
     ) {
         let _ = match self {
-            Delimiter::RowEnding(dialect) if dialect.has_quotes => {
-                let mut quotes = Quotes::new(dialect.separator);
-                find_bytes(text, *b"\n\r\"", |at| {
-                    if text[at] == b'"' {
-                        quotes.note(text, at);
-                    } else if !quotes.is_open {
-                        ending_at(text, at, more_follows, &mut found)?;
-                    }
-                    ControlFlow::Continue(())
+            Delimiter::LineEnding => for_each_block(text, |block| {
+                let line_breaks = block.mask_of(*b"\n\r");
+                block.each_of(line_breaks, |at| ending_at(text, at, more_follows, &mut found))
+            }),
+            Delimiter::RowEnding(dialect) => {
+                let mut quotes = Quotes::new(*dialect);
+                for_each_block(text, |block| {
+                    let line_breaks = quotes.marks_in(block).line_breaks;
+                    block.each_of(line_breaks, |at| ending_at(text, at, more_follows, &mut found))
                 })
             }
-            Delimiter::LineEnding | Delimiter::RowEnding(_) => find_bytes(text, *b"\n\r", |at| {
-                ending_at(text, at, more_follows, &mut found)
-            }),
             Delimiter::Bytes(bytes) => {
                 memmem::find_iter(text, bytes).try_for_each(|at| found(at..at + bytes.len()))
             }
             Delimiter::EndOfFile => ControlFlow::Continue(()),
         };
+    }
+
+    /// How much of `text`, which more follows, is surely whole rows. It is much quicker than
+    /// finding each.
+    pub(super) fn whole_rows_in(&self, text: &[u8]) -> usize {
+        let Delimiter::RowEnding(dialect) = self else {
+            return 0;
+        };
+        let (mut quotes, mut len) = (Quotes::new(*dialect), 0);
+        let _ = for_each_block(text, |block| {
+            let line_feeds = quotes.marks_in(block).line_breaks & block.mask_of(*b"\n");
+            let end = block.start + 64 - line_feeds.leading_zeros() as usize;
+            len = std::hint::select_unpredictable(line_feeds == 0, len, end);
+            ControlFlow::Continue(())
+        });
+        len
     }
 }
 

@@ -106,6 +106,18 @@ impl Framer {
         Ok(())
     }
 
+    /// Moves past most of the wanted records, if the delimiter has a quick way to.
+    pub(super) fn skip_most(&mut self) -> io::Result<()> {
+        loop {
+            let wanted = self.wanted.end.saturating_sub(self.wanted.start);
+            let (window, _) = self.fill(wanted.min(BATCH_BYTES as u64) as usize)?;
+            match self.delimiter.whole_rows_in(&self.buffer[window]) {
+                0 => return Ok(()),
+                len => self.consume(len),
+            }
+        }
+    }
+
     /// The next batch of records. After an error for want of memory, it can be called again.
     pub(super) fn next(&mut self) -> Result<Option<Frames>, FramingError> {
         let longest_window = self.max_record_len + self.delimiter.longest();

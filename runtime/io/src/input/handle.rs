@@ -8,12 +8,12 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use mrwasm_model::{Budget, Cancel, IoContext, Result};
+use mrwasm_model::{Cancel, IoContext, Reservation, Result};
 use mrwasm_storage::{Download, Remote, fetch_ranges};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 
-use super::InputFile;
+use super::{InputFile, Reader};
 use super::file::Access;
 
 #[derive(Clone)]
@@ -55,12 +55,19 @@ impl Handle {
 
     /// Reads from the start of `expected`, which for a stream must be zero, to the end of the
     /// stream or to the length that the file was listed with.
-    pub(super) fn read(&self, expected: Range<u64>, budget: &Arc<Budget>) -> Box<dyn Read + Send> {
+    pub(super) fn read(&self, expected: Range<u64>, reader: &Reader) -> Box<dyn Read + Send> {
         match (&self.route, self.file.remote_entry()) {
             (Route::Remote(store), Some(entry)) => {
-                let (store, room) = (store.clone(), budget.holder("a download"));
-                let download = Download::start(store, entry, expected, room, &self.cancel);
-                Box::new(Named(download, self.file.clone()))
+                let len = entry.len.min(expected.end).saturating_sub(expected.start);
+                let memory = reader.download_bytes();
+                let mut reservation = reader.limits.budget.holder("a download");
+                let has_room = reservation.try_grow(len.min(memory as u64) as usize);
+                let memory = if has_room { memory } else { 0 };
+                Box::new(RemoteReader {
+                    download: Download::start(store.clone(), entry, expected, memory, &self.cancel),
+                    file: self.file.clone(),
+                    _reservation: reservation,
+                })
             }
             _ => Box::new(LocalReader {
                 handle: self.clone(),
@@ -109,12 +116,16 @@ fn open_pipe(file: &InputFile, is_stdin: bool) -> io::Result<Arc<File>> {
     Ok(Arc::new(opened))
 }
 
-/// Words a download's errors at once, so that a decoder does not take them for damage.
-struct Named(Download, Arc<InputFile>);
+struct RemoteReader {
+    download: Download,
+    file: Arc<InputFile>,
+    _reservation: Reservation,
+}
 
-impl Read for Named {
+impl Read for RemoteReader {
+    /// Words an error at once, so that a decoder does not take it for damage.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.read(buffer).cannot(|| self.1.reading())?)
+        Ok(self.download.read(buffer).cannot(|| self.file.reading())?)
     }
 }
 

@@ -185,6 +185,11 @@ impl Reader {
         Ok(heading)
     }
 
+    /// How much one task may fetch ahead.
+    pub(super) fn download_bytes(&self) -> usize {
+        mrwasm_storage::Download::MOST_MEMORY.min(self.memory_per_thread() / 8)
+    }
+
     pub(super) fn memory_per_thread(&self) -> usize {
         self.limits.budget.limit() / self.limits.threads
     }

@@ -135,8 +135,10 @@ impl SplitReader<'_> {
     }
 
     fn next_file(&mut self, input: &Input) -> Result<Option<FileReader>> {
+        let small = (input.reader.download_bytes() / DOWNLOADS_AHEAD) as u64;
         while let Some(file) = input.files.get(self.taken)
-            && self.begun.len() < file.remote_entry().map_or(1, |_| DOWNLOADS_AHEAD)
+            && let is_early = file.remote_entry().is_some_and(|it| it.len <= small)
+            && self.begun.len() < if is_early { DOWNLOADS_AHEAD } else { 1 }
         {
             let size = file.size().unwrap_or(u64::MAX);
             self.begun.push_back(input.reader.begin(file, size)?);

@@ -38,7 +38,7 @@ pub(super) struct Opening {
 impl Opening {
     pub(super) fn new(handle: Handle, reader: &Arc<Reader>, wanted: Range<u64>) -> Self {
         Self {
-            bytes: handle.read(wanted.clone(), &reader.limits.budget),
+            bytes: handle.read(wanted.clone(), reader),
             reader: reader.clone(),
             handle,
             wanted,
@@ -146,7 +146,7 @@ impl TextReader {
         let delimiter = delimiter_of(&source.form, reader);
         let look_behind = delimiter.look_behind() as u64;
         let wanted = range.start.saturating_sub(look_behind)..range.end;
-        let bytes = handle.read(wanted.clone(), &reader.limits.budget);
+        let bytes = handle.read(wanted.clone(), reader);
         let mut framer = new_framer(reader, bytes, wanted);
         frame_as(&source.form, reader, &mut framer);
         if look_behind > 0 {
@@ -201,6 +201,7 @@ impl TextReader {
     /// Returns the offset after the wanted records.
     pub(super) fn skip_all(mut self) -> Result<u64> {
         self.lines_read = None;
+        self.framer.skip_most().cannot(|| self.source.file.reading())?;
         while self.next_frames()?.is_some() {}
         Ok(self.offset())
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mrwasm_model::{Error, ErrorKind, IoContext, Result, Url};
-use mrwasm_storage::{CLAIM, Entry, FOLDER_MARK, SUCCESS, Store, resolve};
+use mrwasm_storage::{CLAIM, Entry, FOLDER_MARK, Remote, SUCCESS, Store, resolve};
 use walkdir::WalkDir;
 
 use super::folder::BAD_RECORDS;
@@ -31,21 +31,21 @@ impl<'a> OutputCheck<'a> {
     /// left half done.
     pub fn is_free(&self) -> Result<()> {
         let checked = match mrwasm_storage::remote(self.shown)? {
-            Some(_) if Url::of(self.shown).is_some_and(|it| it.key.is_empty()) => {
-                return Err(Error::usage(format!(
-                    "the output must be a folder inside {}, not all of it.",
-                    self.shown.display()
-                )));
-            }
-            Some(store) => {
-                let reaching = || format!("write the output {}", self.shown.display());
-                store.stat(self.shown).cannot(reaching)?;
-                store.recover(self.shown).cannot(reaching)?;
-                replaceable_files(&*store, self.shown, self.overwrite).map(drop)
-            }
+            Some(store) => self.check_remote(&*store),
             None => check_replaceable(&self.resolved, self.shown, self.overwrite),
         };
         checked.map_err(|error| error.with_kind(ErrorKind::Usage))
+    }
+
+    fn check_remote(&self, store: &dyn Remote) -> Result<()> {
+        let (path, shown) = (self.shown, self.shown.display());
+        if Url::of(path).is_some_and(|it| it.key.is_empty()) {
+            return Err(Error::usage(format!(
+                "the output must be a folder inside {shown}, not all of it."
+            )));
+        }
+        store.recover(path).cannot(|| format!("write the output {shown}"))?;
+        replaceable_files(store, path, self.overwrite).map(drop)
     }
 
     pub fn is_apart_from(&self, input: &Path) -> Result<()> {

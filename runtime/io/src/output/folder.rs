@@ -128,9 +128,11 @@ impl Folder {
 
     /// Makes everything durable, so that [`commit`](Self::commit) has no data left to move.
     pub fn prepare(&mut self) -> Result<()> {
+        if let Place::Local(_) = self.place {
+            self.append(SUCCESS, &[])?;
+        }
         let prepared = match &mut self.place {
-            Place::Local(staging) => File::create(staging.path().join(SUCCESS))
-                .and_then(|_| crate::sync_trees(&[staging.path()])),
+            Place::Local(staging) => crate::sync_trees(&[staging.path()]),
             Place::Remote(shipping) => (self.lengths.iter())
                 .try_for_each(|(name, &len)| shipping.send(name, len, true))
                 .and_then(|()| shipping.prepare()),
@@ -144,11 +146,10 @@ impl Folder {
             Place::Local(staging) => staging,
             Place::Remote(shipping) => return shipping.check(&self.target, self.overwrite),
         };
-        let is_whole = |(name, len): (&str, u64)| {
+        let is_whole = |(name, &len): (&String, &u64)| {
             fs::metadata(staging.path().join(name)).is_ok_and(|file| file.len() == len)
         };
-        let files = self.lengths.iter().map(|(name, &len)| (name.as_str(), len));
-        if !files.chain([(SUCCESS, 0)]).all(is_whole) {
+        if !self.lengths.iter().all(is_whole) {
             return Err(Error::failed(format!(
                 "something removed or changed files in {} while the job was writing them. Run the \
                  job again, and leave that folder alone while it runs.",

@@ -1,6 +1,7 @@
 //! HDFS, with the settings in `HADOOP_CONF_DIR` or under `HADOOP_HOME`.
 
 mod publication;
+mod writer;
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -11,8 +12,7 @@ use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use hdfs_native::client::FileStatus;
-use hdfs_native::file::FileWriter;
-use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
+use hdfs_native::{Client, ClientBuilder, HdfsError};
 use mrwasm_model::{Error, Result, Url};
 
 use crate::network::{Patience, RUNTIME, if_found, wait};
@@ -78,13 +78,6 @@ impl Cluster {
             client.delete(&path, true).await.map(drop)
         }))
     }
-
-    fn start_file(&self, path: &Path) -> BoxFuture<'static, io::Result<FileWriter>> {
-        self.ask(path, |client, path| async move {
-            let options = WriteOptions::default().overwrite(true);
-            client.create(&path, options).await
-        })
-    }
 }
 
 /// The path within the cluster.
@@ -95,8 +88,13 @@ fn inside(path: &Path) -> String {
 /// A hidden path beside `path`.
 fn beside(path: &Path, role: &str) -> PathBuf {
     let name = path.file_name().unwrap_or_default().display();
-    let folder = url_of(path).key.rsplit_once('/').unwrap_or_default().0;
-    url_of(path).with_key(&format!("{folder}/.{name}.mrwasm-{role}"))
+    folder_of(path).join(format!(".{name}.mrwasm-{role}"))
+}
+
+/// Unlike `parent`, it keeps the slash of a root.
+fn folder_of(path: &Path) -> PathBuf {
+    let url = url_of(path);
+    url.with_key(url.key.rsplit_once('/').unwrap_or_default().0)
 }
 
 fn describe(cluster: Url<'_>, status: FileStatus) -> Entry {
@@ -152,13 +150,7 @@ impl Store for Cluster {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn Upload>> {
-        let temporary = beside(path, &format!("copying-{:016x}", fastrand::u64(..)));
-        Ok(Box::new(NewFile {
-            writer: Writer(Some(wait(self.start_file(&temporary))?)),
-            cluster: self.clone(),
-            temporary: Some(temporary),
-            path: path.to_path_buf(),
-        }))
+        Ok(Box::new(writer::NewFile::create(self, path)?))
     }
 
     fn make_folder(&self, path: &Path) -> io::Result<()> {
@@ -173,8 +165,7 @@ impl Store for Cluster {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<bool> {
-        let folder = url_of(to).key.rsplit_once('/').unwrap_or_default().0;
-        self.make_folder(&url_of(to).with_key(folder))?;
+        self.make_folder(&folder_of(to))?;
         self.move_path(from, to, true).and(Ok(true))
     }
 }
@@ -205,62 +196,5 @@ impl Remote for Cluster {
 
     fn publication(&self, folder: &Path, _: usize) -> io::Result<Box<dyn Publication>> {
         Ok(Box::new(publication::Output::begin(self, folder)?))
-    }
-}
-
-/// `None` after a failure.
-struct Writer(Option<FileWriter>);
-
-impl Writer {
-    fn take(&mut self) -> io::Result<FileWriter> {
-        self.0.take().ok_or(io::Error::other("a write has failed"))
-    }
-
-    fn write(&mut self, part: Bytes) -> io::Result<()> {
-        let mut writer = self.take()?;
-        self.0 = Some(wait(async move {
-            writer.write_bytes(part).await.map_err(explain)?;
-            Ok(writer)
-        })?);
-        Ok(())
-    }
-}
-
-impl Drop for Writer {
-    /// The client's own writer starts a task as it is dropped.
-    fn drop(&mut self) {
-        let _inside = RUNTIME.enter();
-        self.0 = None;
-    }
-}
-
-struct NewFile {
-    cluster: Cluster,
-    writer: Writer,
-    /// `None` once it is at `path`.
-    temporary: Option<PathBuf>,
-    path: PathBuf,
-}
-
-impl Upload for NewFile {
-    fn push(&mut self, part: Bytes) -> io::Result<()> {
-        self.writer.write(part)
-    }
-
-    fn finish(mut self: Box<Self>) -> io::Result<()> {
-        let mut writer = self.writer.take()?;
-        wait(async move { writer.close().await.map_err(explain) })?;
-        let temporary = self.temporary.as_ref().expect("it is finished once");
-        self.cluster.move_path(temporary, &self.path, true)?;
-        self.temporary = None;
-        Ok(())
-    }
-}
-
-impl Drop for NewFile {
-    fn drop(&mut self) {
-        if let Some(temporary) = &self.temporary {
-            let _ = self.cluster.remove_tree(temporary);
-        }
     }
 }

@@ -8,10 +8,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use futures::FutureExt;
 use mrwasm_model::{Cancel, MIB};
 
-use super::{Cluster, Writer, beside, explain};
+use super::writer::Writer;
+use super::{Cluster, beside, folder_of};
 use crate::network::{Pending, REQUESTS_AT_ONCE, if_found, wait};
 use crate::store::url_of;
 use crate::{Entry, Publication, SUCCESS, Store};
@@ -42,10 +42,17 @@ impl Output {
         })
     }
 
-    fn count(&mut self, name: &str, part: &Bytes) -> PathBuf {
+    /// Starts the file if need be.
+    fn write(&mut self, name: &str, part: Bytes) -> impl Future<Output = io::Result<Writer>> + use<> {
         let path = self.staging.join(name);
         *self.lengths.entry(path.clone()).or_default() += part.len() as u64;
-        path
+        let (open, cluster) = (self.open.remove(name), self.cluster.clone());
+        async move {
+            match open {
+                Some(writer) => writer.write(part).await,
+                None => Writer::create(cluster, path).await?.write(part).await,
+            }
+        }
     }
 
     fn wait_until_closing(&mut self, at_most: usize) -> io::Result<()> {
@@ -68,8 +75,7 @@ impl Output {
     /// They are of runs that died, or that have lost to this one.
     fn remove_other_stagings(&self) -> io::Result<()> {
         let prefix = beside(&self.folder, STAGING);
-        let parent = url_of(&prefix).key.rsplit_once('/').unwrap_or_default().0;
-        let siblings = self.cluster.list(&url_of(&prefix).with_key(parent))?;
+        let siblings = self.cluster.list(&folder_of(&prefix))?;
         let is_staging = |it: &&Entry| url_of(&it.path).key.starts_with(url_of(&prefix).key);
         let mut stagings = siblings.iter().filter(is_staging);
         stagings.try_for_each(|it| self.cluster.remove(it))
@@ -82,25 +88,15 @@ fn new_staging(folder: &Path) -> PathBuf {
 
 impl Publication for Output {
     fn push(&mut self, name: &str, part: Bytes) -> io::Result<()> {
-        let path = self.count(name, &part);
-        if !self.open.contains_key(name) {
-            let writer = wait(self.cluster.start_file(&path))?;
-            self.open.insert(name.to_string(), Writer(Some(writer)));
-        }
-        self.open.get_mut(name).expect("it is open").write(part)
+        let writer = wait(self.write(name, part))?;
+        self.open.insert(name.to_string(), writer);
+        Ok(())
     }
 
     fn close(&mut self, name: &str, part: Bytes) -> io::Result<()> {
-        let (path, is_small) = (self.count(name, &part), part.len() < MIB);
-        let writer = match self.open.remove(name) {
-            Some(mut open) => std::future::ready(open.take()).boxed(),
-            None => self.cluster.start_file(&path),
-        };
-        self.closing.push_back(Pending::start(async move {
-            let mut writer = writer.await?;
-            writer.write_bytes(part).await.map_err(explain)?;
-            writer.close().await.map_err(explain)
-        }));
+        let is_small = part.len() < MIB;
+        let written = self.write(name, part);
+        self.closing.push_back(Pending::start(async { written.await?.close().await }));
         self.wait_until_closing(if is_small { REQUESTS_AT_ONCE } else { 1 })
     }
 

@@ -4,7 +4,8 @@ use std::ops::{ControlFlow, Range};
 
 use mrwasm_model::{Error, InputFormat, ReadingSpec, Result};
 
-use super::row::{Dialect, Row, RowSplitter};
+use super::quotes::Dialect;
+use super::row::{Row, RowSplitter};
 use crate::columns::cell::Decimal;
 use crate::columns::{Wanted, is_namesake, json};
 use crate::input::Delimiter;
@@ -137,7 +138,7 @@ impl Header {
     #[inline(never)]
     pub(super) fn check_width(&self, row: &Row<'_>) -> Result<(), String> {
         let (len, named) = (row.len(), self.named_width);
-        if len >= named && (named..len).all(|it| row.cell(it).is_empty()) {
+        if len >= named && (named..len).all(|it| row.is_empty_at(it)) {
             return Ok(());
         }
         let advice = match len > named {
@@ -227,8 +228,8 @@ fn first_rows(
 
 fn cells_of(record: &[u8], dialect: Dialect) -> Vec<String> {
     let name = |cell: &[u8]| String::from_utf8_lossy(cell).into_owned();
-    match RowSplitter::new(record, dialect).split(0..record.len()) {
-        Ok(row) => (0..row.len()).map(|it| name(&row.cell(it))).collect(),
+    match RowSplitter::new(record, dialect).split(0..record.len(), 1) {
+        Ok(row) => (0..row.len()).map(|it| name(&row.value(it, &mut Vec::new()).unwrap_or_default())).collect(),
         Err(_) => vec![name(record)],
     }
 }

@@ -1,74 +1,104 @@
-//! Cuts a record into cells.
+//! Cuts records into cells.
 
 use std::ops::{ControlFlow, Range};
 
-use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use mrwasm_model::Span;
 
-use crate::scan::find_bytes;
+use super::quotes::{Dialect, Quotes};
+use crate::columns::without_ending;
+use crate::scan::for_each_block;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Dialect {
-    pub separator: u8,
-    pub has_quotes: bool,
+/// Is given the records of a text in order.
+pub(super) struct RowSplitter<'a> {
+    text: &'a [u8],
+    has_quotes: bool,
+    separators: Places,
+    escapes: Places,
+    faults: Places,
+    is_left_open: bool,
 }
 
-/// Follows a text's quotes, from the start of a row.
-pub(crate) struct Quotes {
-    separator: u8,
-    pub is_open: bool,
-    /// Just past the latest that closed.
-    closed_at: usize,
+/// Places in the text, in order, and how many are in the records so far.
+#[derive(Default)]
+struct Places {
+    all: Vec<u32>,
+    passed: usize,
 }
 
-impl Quotes {
-    pub(crate) fn new(separator: u8) -> Self {
-        Self {
-            separator,
-            is_open: false,
-            closed_at: 0,
-        }
-    }
-
-    /// A doubled quote closes, and opens again.
+impl Places {
+    /// Those before `end` that have not been taken, of which there are usually `expected`.
     #[inline(always)]
-    pub(crate) fn note(&mut self, text: &[u8], at: usize) {
-        if self.is_open {
-            (self.is_open, self.closed_at) = (false, at + 1);
-        } else {
-            self.is_open =
-                at == self.closed_at || [self.separator, b'\n', b'\r'].contains(&text[at - 1]);
-        }
+    fn take_before(&mut self, end: usize, expected: usize) -> &[u32] {
+        let rest = &self.all[self.passed..];
+        let is_before = |index: usize| rest.get(index).is_some_and(|&it| (it as usize) < end);
+        let count = match (expected == 0 || is_before(expected - 1)) && !is_before(expected) {
+            true => expected,
+            false => (0..).take_while(|&it| is_before(it)).count(),
+        };
+        self.passed += count;
+        &rest[..count]
     }
 }
 
-/// The library would make some sense of any row, and so drop quotes that were meant as text.
-fn check_quotes(record: &[u8], separator: u8) -> Result<(), String> {
-    let mut quotes = Quotes::new(separator);
-    let ending = find_bytes(record, [b'"'], |at| {
-        quotes.note(record, at);
-        match record.get(at + 1).filter(|_| quotes.closed_at == at + 1) {
-            Some(&next) if next != separator && next != b'"' => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
+impl<'a> RowSplitter<'a> {
+    pub(super) fn new(text: &'a [u8], dialect: Dialect) -> Self {
+        let [mut separators, mut escapes, mut faults] = [(); 3].map(|()| Places::default());
+        separators.all.reserve(text.len() / 4);
+        let mut quotes = Quotes::new(dialect);
+        let _ = for_each_block(text, |block| {
+            let marks = quotes.marks_in(block);
+            block.collect(marks.separators, &mut separators.all);
+            if marks.escapes | marks.faults != 0 {
+                block.collect(marks.escapes, &mut escapes.all);
+                block.collect(marks.faults, &mut faults.all);
+            }
+            ControlFlow::Continue(())
+        });
+        Self {
+            text,
+            has_quotes: dialect.has_quotes,
+            separators,
+            escapes,
+            faults,
+            is_left_open: quotes.is_open(),
         }
-    });
-    let fault = match (ending, quotes.is_open) {
-        (ControlFlow::Break(()), _) => "a cell goes on after its closing quote",
-        (_, true) => "a quote is never closed",
-        (_, false) => return Ok(()),
-    };
-    Err(format!(
+    }
+
+    /// `range` leaves out the record's ending. It is expected to have `width` cells.
+    #[inline(always)]
+    pub(super) fn split(&mut self, range: Range<usize>, width: usize) -> Result<Row<'_>, String> {
+        let separators = self.separators.take_before(range.end, width.saturating_sub(1));
+        let has_escapes = !self.escapes.take_before(range.end, 0).is_empty();
+        if !self.faults.take_before(range.end, 0).is_empty() {
+            return Err(bad_quotes("a cell goes on after its closing quote"));
+        }
+        if self.is_left_open && range.end == without_ending(self.text).len() {
+            return Err(bad_quotes("a quote is never closed"));
+        }
+        Ok(Row {
+            text: self.text,
+            range,
+            separators,
+            has_quotes: self.has_quotes,
+            has_escapes,
+        })
+    }
+}
+
+#[cold]
+fn bad_quotes(fault: &str) -> String {
+    format!(
         "{fault}. Inside quotes, a quote is written twice. If the file does not quote its cells, \
          pass --no-quotes."
-    ))
+    )
 }
 
 pub(super) struct Row<'a> {
     text: &'a [u8],
     range: Range<usize>,
     separators: &'a [u32],
-    /// For each cell; empty if the record has no quotes.
-    was_quoted: &'a [bool],
+    has_quotes: bool,
+    has_escapes: bool,
 }
 
 impl<'a> Row<'a> {
@@ -77,130 +107,44 @@ impl<'a> Row<'a> {
         self.separators.len() + 1
     }
 
+    /// As it is in the file.
     #[inline(always)]
-    pub(super) fn cell(&self, index: usize) -> Span<'a> {
+    fn cell(&self, index: usize) -> Span<'a> {
         let before = self.separators.get(index.wrapping_sub(1));
         let start = before.map_or(self.range.start, |&it| it as usize + 1);
         let after = self.separators.get(index);
         Span::new(self.text, start..after.map_or(self.range.end, |&it| it as usize))
     }
 
-    /// `None` for an empty cell without quotes, which is null.
+    /// `None` for an empty cell without quotes, which is null. `room` holds one that had to be
+    /// rewritten.
     #[inline(always)]
-    pub(super) fn value(&self, index: usize) -> Option<Span<'a>> {
+    pub(super) fn value<'b>(&'b self, index: usize, room: &'b mut Vec<u8>) -> Option<Span<'b>> {
         let cell = self.cell(index);
-        (!cell.is_empty() || self.was_quoted.get(index) == Some(&true)).then_some(cell)
+        if *cell.first()? != b'"' || !self.has_quotes {
+            return Some(cell);
+        }
+        let inside = cell.take(cell.len() - 1).skip(1);
+        Some(if self.has_escapes { undoubled(&inside, room) } else { inside })
+    }
+
+    pub(super) fn is_empty_at(&self, index: usize) -> bool {
+        self.value(index, &mut Vec::new()).is_none_or(Span::is_empty)
     }
 
     /// A spreadsheet saves an empty row as its separators.
     #[inline(always)]
     pub(super) fn is_blank(&self) -> bool {
-        let is_empty = |index| self.cell(index).iter().all(u8::is_ascii_whitespace);
-        self.was_quoted.is_empty() && (0..self.len()).all(is_empty)
+        (0..self.len()).all(|it| self.cell(it).iter().all(u8::is_ascii_whitespace))
     }
 }
 
-/// Is given a text's records in order.
-pub(super) struct RowSplitter<'a> {
-    text: &'a [u8],
-    /// Where every one is in the text, quoted or not. Finding all at once is much the faster way.
-    separators: Vec<u32>,
-    separators_passed: usize,
-    next_quote: usize,
-    unquoter: Option<Box<Unquoter>>,
-    dialect: Dialect,
-}
-
-impl<'a> RowSplitter<'a> {
-    pub(super) fn new(text: &'a [u8], dialect: Dialect) -> Self {
-        let mut separators = Vec::with_capacity(text.len() / 4);
-        let _ = find_bytes(text, [dialect.separator], |at| {
-            separators.push(at as u32);
-            ControlFlow::Continue(())
-        });
-        let first_quote = memchr::memchr(b'"', text).filter(|_| dialect.has_quotes);
-        Self {
-            text,
-            separators,
-            separators_passed: 0,
-            next_quote: first_quote.unwrap_or(usize::MAX),
-            unquoter: None,
-            dialect,
-        }
+fn undoubled<'a>(text: &[u8], room: &'a mut Vec<u8>) -> Span<'a> {
+    room.clear();
+    let mut pieces = text.split_inclusive(|&it| it == b'"');
+    while let Some(piece) = pieces.next() {
+        room.extend_from_slice(piece);
+        pieces.next();
     }
-
-    /// `range` leaves out the record's ending.
-    #[inline(always)]
-    pub(super) fn split(&mut self, range: Range<usize>) -> Result<Row<'_>, String> {
-        let rest = &self.separators[self.separators_passed..];
-        let count = rest.iter().take_while(|&&it| (it as usize) < range.end).count();
-        self.separators_passed += count;
-        if self.next_quote < range.end {
-            let later = memchr::memchr(b'"', &self.text[range.end..]);
-            self.next_quote = later.map_or(usize::MAX, |it| range.end + it);
-            let new = || Unquoter::new(self.dialect.separator).into();
-            return self.unquoter.get_or_insert_with(new).split(&self.text[range]);
-        }
-        Ok(Row {
-            text: self.text,
-            range,
-            separators: &rest[..count],
-            was_quoted: &[],
-        })
-    }
-}
-
-/// Writes a record out again without its quotes.
-struct Unquoter {
-    reader: csv_core::Reader,
-    separator: u8,
-    text: Vec<u8>,
-    separators: Vec<u32>,
-    was_quoted: Vec<bool>,
-}
-
-impl Unquoter {
-    fn new(separator: u8) -> Self {
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(separator).terminator(Terminator::CRLF);
-        let mut reader = builder.build();
-        // It would drop a byte order mark from the first bytes that it sees.
-        reader.read_field(b"\n", &mut [0]);
-        Self {
-            reader,
-            separator,
-            text: Vec::new(),
-            separators: Vec::new(),
-            was_quoted: Vec::new(),
-        }
-    }
-
-    #[inline(never)]
-    fn split(&mut self, mut record: &[u8]) -> Result<Row<'_>, String> {
-        check_quotes(record, self.separator)?;
-        self.text.resize(self.text.len().max(record.len() + 64), 0);
-        self.separators.clear();
-        self.was_quoted.clear();
-        let mut len = 0;
-        loop {
-            self.was_quoted.push(record.first() == Some(&b'"'));
-            if record.is_empty() {
-                break;
-            }
-            let (result, read, written) = self.reader.read_field(record, &mut self.text[len..]);
-            (record, len) = (&record[read..], len + written);
-            if !matches!(result, ReadFieldResult::Field { .. }) {
-                break;
-            }
-            self.separators.push(len as u32);
-            len += 1;
-        }
-        self.reader.read_field(b"\n", &mut [0]);
-        Ok(Row {
-            text: &self.text,
-            range: 0..len,
-            separators: &self.separators,
-            was_quoted: &self.was_quoted,
-        })
-    }
+    room.as_slice().into()
 }

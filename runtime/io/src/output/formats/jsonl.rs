@@ -23,7 +23,7 @@ impl JsonLines {
     fn write_members(&self, object: &[u8], output: &mut Vec<u8>) -> Result<(), String> {
         json::for_each_member(object, |name, value| {
             if self.fields.iter().all(|it| it.name != name) {
-                json::write_string(name.as_bytes(), output);
+                json::write_string(name.as_bytes().into(), output);
                 output.push(b':');
                 // Between tokens is the only place where JSON can have a line break.
                 output.extend(value.iter().filter(|it| !matches!(it, b'\n' | b'\r')));
