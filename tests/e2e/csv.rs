@@ -47,13 +47,21 @@ fn the_format_comes_from_the_suffix_beneath_the_codecs() {
     place.write("in/b.tsv", "count\tname\n3\ta,b\n");
     place.write("in/c.ndjson", r#"{"name":"forge","count":4}"#);
     place.shell("gzip in/a.CSV in/c.ndjson").ok();
-    assert_eq!(place.run("@probe:pair").ok(), format!("{ROWS}a,b\t3\nforge\t4\n"));
+    assert_eq!(
+        place.run("@probe:pair").ok(),
+        format!("{ROWS}a,b\t3\nforge\t4\n")
+    );
     place.write("in/d.txt", CLEAN);
-    place.run("@probe:pair").is_refused(&["in/d.txt", "--input-format"]);
+    place
+        .run("@probe:pair")
+        .is_refused(&["in/d.txt", "--input-format"]);
     let piped = place.run_on_stdin("@probe:pair --input-format csv", CLEAN.as_bytes());
     assert_eq!(piped.ok(), ROWS);
     // A mapper of lines still gets lines.
-    assert_eq!(place.run("@grep -D pattern=n --input in/b.tsv").ok(), "count\tname\n");
+    assert_eq!(
+        place.run("@grep -D pattern=n --input in/b.tsv").ok(),
+        "count\tname\n"
+    );
 }
 
 #[test]
@@ -94,16 +102,25 @@ fn a_value_that_does_not_fit_is_a_bad_record_with_its_line_and_column() {
         let place = Place::with("a.csv", text);
         let run = |skips| {
             let flags = format!("--skip-bad-records {skips} --threads 1 {split}");
-            place.run(&format!("@probe:pair --input a.csv {flags} -o out --output-format csv"))
+            place.run(&format!(
+                "@probe:pair --input a.csv {flags} -o out --output-format csv"
+            ))
         };
-        run(0).fails(&["a.csv, line 6", "\"mill,many\"", "column count holds \"many\""]);
+        run(0).fails(&[
+            "a.csv, line 6",
+            "\"mill,many\"",
+            "column count holds \"many\"",
+        ]);
         run(1).fails(&["line 7", "count has no value"]);
         run(2).fails(&["line 8", "64 bits"]);
         run(3).fails(&["line 9", "has 1 cells", "header has 2"]);
         run(4).fails(&["line 10", "has 3 cells"]);
         run(5).fails(&["line 11", "closing quote", "--no-quotes"]);
         run(6).ok();
-        assert_eq!(place.parts("out"), ["name,count\n\"two\nlines\",1\nlast,2\n"]);
+        assert_eq!(
+            place.parts("out"),
+            ["name,count\n\"two\nlines\",1\nlast,2\n"]
+        );
         let bad = place.read("out/_bad-records.jsonl");
         assert_eq!(bad.lines().count(), 6);
         assert!(bad.contains(r#""record":"mill,many""#), "{bad}");
@@ -114,9 +131,16 @@ fn a_value_that_does_not_fit_is_a_bad_record_with_its_line_and_column() {
 fn the_hosts_bad_records_and_the_guests_are_set_aside_together() {
     let text = "name,count\na,1\nb,x\npanic,1\nc,2\nerror,1\nd,y\npanic,2\ne,3\n";
     let place = Place::with("a.csv", text);
-    let run = |skips| place.run(&format!("@probe:fussy-pair --input a.csv --skip-bad-records {skips}"));
+    let run = |skips| {
+        place.run(&format!(
+            "@probe:fussy-pair --input a.csv --skip-bad-records {skips}"
+        ))
+    };
     assert_eq!(run(5).ok(), "a\t1\nc\t2\ne\t3\n");
-    assert_eq!(place.read("guest-probe-bad-records.jsonl").lines().count(), 5);
+    assert_eq!(
+        place.read("guest-probe-bad-records.jsonl").lines().count(),
+        5
+    );
     run(4).fails(&["more bad records than the 4"]);
 }
 
@@ -131,13 +155,18 @@ fn what_cannot_be_read_names_its_cause() {
     pairs(CLEAN, "--delimiter ab").is_refused(&["one ASCII character"]);
     let long = format!("name,count\na,1\n\"{}", "open\n".repeat(100_000));
     pairs(long, "--max-record-size 1K -o out").fails(&["line 3", "never closed"]);
-    assert_eq!(pairs("name,count\n\"5 nail,1\n", "--no-quotes").ok(), "\"5 nail\t1\n");
+    assert_eq!(
+        pairs("name,count\n\"5 nail,1\n", "--no-quotes").ok(),
+        "\"5 nail\t1\n"
+    );
 }
 
 #[test]
 fn a_title_is_named_where_no_column_can_show_the_header() {
     for title in ["Stock", "Stock,,", "Stock, March"] {
         let place = Place::with("a.csv", format!("{title}\na,b,c\n1,2,3\n"));
-        place.run("@probe:others --input a.csv").fails(&["line 2", "title"]);
+        place
+            .run("@probe:others --input a.csv")
+            .fails(&["line 2", "title"]);
     }
 }

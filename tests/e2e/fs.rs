@@ -22,7 +22,9 @@ fn nothing_is_lost_to_a_slip() {
 #[test]
 fn removing_a_link_leaves_what_it_leads_to() {
     let place = Place::with("real/a", "kept");
-    place.shell("ln -s real link && mkdir outer && ln -s ../real outer/link").ok();
+    place
+        .shell("ln -s real link && mkdir outer && ln -s ../real outer/link")
+        .ok();
     place.mrwasm("fs rm -r link/ outer").ok();
     assert_eq!(place.list("."), ["real"]);
     assert_eq!(place.read("real/a"), "kept");
@@ -32,8 +34,13 @@ fn removing_a_link_leaves_what_it_leads_to() {
 fn s3_without_keys_says_so_and_asks_nobody() {
     let mut place = Place::new();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    place.set("AWS_ENDPOINT_URL", &format!("http://{}", listener.local_addr().unwrap()));
-    place.mrwasm("fs ls s3://bucket/a").is_refused(&["no AWS keys", "AWS_PROFILE"]);
+    place.set(
+        "AWS_ENDPOINT_URL",
+        &format!("http://{}", listener.local_addr().unwrap()),
+    );
+    place
+        .mrwasm("fs ls s3://bucket/a")
+        .is_refused(&["no AWS keys", "AWS_PROFILE"]);
     let named = place.mrwasm("fs ls s3://me:secret@bucket/a");
     named.is_refused(&["cannot name a user"]);
     assert!(!named.stderr.contains("secret@"));

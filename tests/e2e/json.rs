@@ -40,7 +40,10 @@ fn a_whole_file_is_one_record_even_if_it_is_empty_or_compressed() {
     place.shell("gzip -k in/c").ok();
     for flags in ["", "--split-size 1"] {
         let sizes = place.run(&format!("@probe:measure --input-format whole {flags}"));
-        assert_eq!(sizes.ok(), "in/a.png\t8\nin/b\t0\nin/c\t500000\nin/c.gz\t500000\n");
+        assert_eq!(
+            sizes.ok(),
+            "in/a.png\t8\nin/b\t0\nin/c\t500000\nin/c.gz\t500000\n"
+        );
     }
     let limited = place.run("@probe:measure --input-format whole --max-record-size 1K -o out");
     limited.fails(&["in/c is longer", "--max-record-size"]);

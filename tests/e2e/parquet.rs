@@ -36,9 +36,18 @@ fn a_bad_record_has_its_row() {
     let failed = place.run("@probe:fussy-pair --input out --split-size 1 -o again");
     failed.fails(&[FILE, "row 5001", "(\"error\", 1)"]);
 
-    place.write("b.jsonl", "{\"name\":\"a\",\"count\":\"7\"}\n{\"name\":\"b\",\"count\":\"x\"}\n{\"count\":1}");
-    place.run("@probe:others --input b.jsonl -o texts --output-format parquet").ok();
-    let run = |skips| place.run(&format!("@probe:pair --input texts --skip-bad-records {skips}"));
+    place.write(
+        "b.jsonl",
+        "{\"name\":\"a\",\"count\":\"7\"}\n{\"name\":\"b\",\"count\":\"x\"}\n{\"count\":1}",
+    );
+    place
+        .run("@probe:others --input b.jsonl -o texts --output-format parquet")
+        .ok();
+    let run = |skips| {
+        place.run(&format!(
+            "@probe:pair --input texts --skip-bad-records {skips}"
+        ))
+    };
     run(0).fails(&["row 2", "column count holds \"x\""]);
     run(1).fails(&["row 3", "name has no value"]);
     assert_eq!(run(2).ok(), "a\t7\n");
@@ -47,21 +56,39 @@ fn a_bad_record_has_its_row() {
 #[test]
 fn what_cannot_be_read_names_its_cause() {
     let place = with_pairs(&numbered(100));
-    place.run("@sales-totals --input out").fails(&["no column city", "\"name\", \"count\""]);
-    place.run("@wordcount --input out").fails(&["takes lines", "\"name\""]);
-    place.run("@large-orders --input out").is_refused(&["original_record"]);
-    place.run_on_stdin("@probe:pair --input-format parquet", b"").is_refused(&["pipe"]);
+    place
+        .run("@sales-totals --input out")
+        .fails(&["no column city", "\"name\", \"count\""]);
+    place
+        .run("@wordcount --input out")
+        .fails(&["takes lines", "\"name\""]);
+    place
+        .run("@large-orders --input out")
+        .is_refused(&["original_record"]);
+    place
+        .run_on_stdin("@probe:pair --input-format parquet", b"")
+        .is_refused(&["pipe"]);
     let whole = fs::read(place.path(FILE)).unwrap();
-    for content in [&whole[..3], &whole[..whole.len() - 1], &whole[500..], b"name,count\nmill,1\n"] {
+    for content in [
+        &whole[..3],
+        &whole[..whole.len() - 1],
+        &whole[500..],
+        b"name,count\nmill,1\n",
+    ] {
         place.write("bad.parquet", content);
-        place.run("@probe:pair --input bad.parquet").fails(&["bad.parquet", "damaged"]);
+        place
+            .run("@probe:pair --input bad.parquet")
+            .fails(&["bad.parquet", "damaged"]);
     }
 }
 
 #[test]
 fn damage_anywhere_never_gives_fewer_rows_or_a_crash() {
     let place = with_pairs(&numbered(100));
-    let (whole, mut random) = (fs::read(place.path(FILE)).unwrap(), fastrand::Rng::with_seed(1));
+    let (whole, mut random) = (
+        fs::read(place.path(FILE)).unwrap(),
+        fastrand::Rng::with_seed(1),
+    );
     for _ in 0..200 {
         let mut bytes = whole.clone();
         bytes[random.usize(..whole.len())] = random.u8(..);
@@ -79,7 +106,9 @@ fn a_long_value_that_is_repeated_stays_within_the_memory_limit() {
     let place = Place::with("a.csv", "city,units,unit_price\n");
     let row = format!("{},1,1\n", "x".repeat(100_000));
     place.write("a.csv", place.read("a.csv") + &row.repeat(2000));
-    place.run("@probe:others --input a.csv -o out --output-format parquet --split-size 1G").ok();
+    place
+        .run("@probe:others --input a.csv -o out --output-format parquet --split-size 1G")
+        .ok();
     let totals = place.run("@sales-totals --input out --memory 32M --report r.json");
     assert!(totals.ok().ends_with("x\t2000\t2000\t2000.0\n"));
     assert!(place.json("r.json")["peak_memory"].as_u64().unwrap() < 70 << 20);

@@ -55,12 +55,18 @@ fn a_pipeline_loads_its_tables_only_once_every_job_has_succeeded() {
     place.write("sub/p.toml", format!("[inputs]\na = 'a.csv'\n{jobs}"));
     place.write("sub/a.csv", "name,count\nerror,1\n");
     place.mrwasm("pipeline sub/p.toml").fails(&["told to"]);
-    assert_eq!(database.query("SELECT name FROM sqlite_schema WHERE type = 'table'"), ["mrwasm_jobs"]);
+    assert_eq!(
+        database.query("SELECT name FROM sqlite_schema WHERE type = 'table'"),
+        ["mrwasm_jobs"]
+    );
     place.write("sub/a.csv", "name,count\nmill,1\n");
     for _ in 0..2 {
         place.mrwasm("pipeline sub/p.toml --job-id monday").ok();
     }
-    assert_eq!(database.query("SELECT name FROM one UNION ALL SELECT name FROM two"), ["mill", "mill"]);
+    assert_eq!(
+        database.query("SELECT name FROM one UNION ALL SELECT name FROM two"),
+        ["mill", "mill"]
+    );
 }
 
 #[test]

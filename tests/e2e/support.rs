@@ -64,7 +64,10 @@ pub(crate) struct Place(TempDir, Vec<(String, String)>);
 
 impl Place {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), Vec::new())
+        Self(
+            TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(),
+            Vec::new(),
+        )
     }
 
     /// For every command from now on.
@@ -135,7 +138,9 @@ impl Place {
         let home = Some(self.path("home")).filter(|it| it.exists());
         let mut command = Command::new(program);
         // No test may reach a store, or use keys, that it has not named itself.
-        for (name, _) in std::env::vars().filter(|it| it.0.starts_with("AWS_") || it.0.starts_with("HADOOP_")) {
+        for (name, _) in
+            std::env::vars().filter(|it| it.0.starts_with("AWS_") || it.0.starts_with("HADOOP_"))
+        {
             command.env_remove(name);
         }
         command
@@ -302,8 +307,21 @@ pub(crate) fn sorted(text: &str) -> String {
 /// JSON Lines for the probe's `typed` jobs, as they write it: every awkward value of each kind.
 pub(crate) fn awkward_rows() -> String {
     let texts = [
-        "plain", "", " padded ", "a,b", "a\tb", "say \"hi\"", "two\nlines", "cr\rlf\r\n", "back\\slash",
-        "\\N", "NULL", "00123", "=1+1", "é米😀", "'); DROP TABLE t; --",
+        "plain",
+        "",
+        " padded ",
+        "a,b",
+        "a\tb",
+        "say \"hi\"",
+        "two\nlines",
+        "cr\rlf\r\n",
+        "back\\slash",
+        "\\N",
+        "NULL",
+        "00123",
+        "=1+1",
+        "é米😀",
+        "'); DROP TABLE t; --",
     ];
     let floats = [0.1, -2.5e-300, 1e21, 3.0, f64::MAX, 123456.789];
     let row = |(id, text): (usize, &str)| {
@@ -314,6 +332,9 @@ pub(crate) fn awkward_rows() -> String {
     };
     let nulls = |id| format!(r#"{{"id":{id},"text":null,"bytes":null,"float":null,"flag":null}}"#);
     let rows = texts.into_iter().enumerate().map(row);
-    let rows = [nulls(i64::MIN)].into_iter().chain(rows).chain([nulls(i64::MAX)]);
+    let rows = [nulls(i64::MIN)]
+        .into_iter()
+        .chain(rows)
+        .chain([nulls(i64::MAX)]);
     rows.map(|it| it + "\n").collect()
 }

@@ -22,6 +22,7 @@ macro_rules! in_every_language {
 in_every_language!(
     the_examples_agree,
     small_jobs_agree,
+    named_columns_are_taken_and_the_others_pass,
     large_groups_and_fan_out_agree,
     folders_counters_and_bad_records_agree,
     failures_name_the_record_and_the_jobs_own_line,
@@ -46,6 +47,21 @@ fn agree(place: &Place, language: &str, job: &str, flags: &str) -> String {
     );
     assert!(!found.is_empty());
     found
+}
+
+fn named_columns_are_taken_and_the_others_pass(language: &str) {
+    let place = Place::with(
+        "in/a.csv",
+        "zip,Units Sold,note\n00123,21,\"é,\n\"\n04500,,\n",
+    );
+    agree(&place, language, "columns", "");
+    let written = place.run(&format!(
+        "@conformance-{language}:columns --output-format csv"
+    ));
+    assert_eq!(
+        written.ok(),
+        "zip,Units Sold,note\n00123,42,\"é,\n\"\n04500,,\n"
+    );
 }
 
 fn the_examples_agree(language: &str) {

@@ -31,7 +31,10 @@ impl Database for Postgres {
     }
 
     fn query(&self, sql: &str) -> Vec<String> {
-        lines_from("psql", &[&self.url(), "-XAtq", "--pset=null=NULL", "-c", sql])
+        lines_from(
+            "psql",
+            &[&self.url(), "-XAtq", "--pset=null=NULL", "-c", sql],
+        )
     }
 
     fn hex_of(column: &str) -> String {
@@ -93,7 +96,10 @@ fn a_lost_commit_is_tried_again_and_counts_once<D: Database>() {
         let database = D::new();
         let (judge, commits) = on_nth(1, is_commit, verdict);
         load_pairs(&Proxy::new(&database.url(), judge).url, "a,1\n", "--append").ok();
-        assert_eq!(commits.load(SeqCst), if verdict == Verdict::Drop { 2 } else { 1 });
+        assert_eq!(
+            commits.load(SeqCst),
+            if verdict == Verdict::Drop { 2 } else { 1 }
+        );
         assert_eq!(names(&database), ["a"]);
 
         let proxy = Proxy::new(&database.url(), on_nth(1, is_commit, verdict).0);
@@ -110,8 +116,18 @@ fn a_kill_during_the_load_leaves_no_rows<D: Database>() {
     load_pairs(&database.url(), "old,1\n", "").ok();
     let (judge, seen) = on_nth(1, |it| it.contains("last"), Verdict::Swallow);
     let proxy = Proxy::new(&database.url(), judge);
-    let place = Place::with("a.csv", format!("name,count\n{}{}", "a,1\n".repeat(50_000), "last,1\n".repeat(9)));
-    let line = format!("run @probe:pair -i a.csv -o {} --table t --overwrite", proxy.url);
+    let place = Place::with(
+        "a.csv",
+        format!(
+            "name,count\n{}{}",
+            "a,1\n".repeat(50_000),
+            "last,1\n".repeat(9)
+        ),
+    );
+    let line = format!(
+        "run @probe:pair -i a.csv -o {} --table t --overwrite",
+        proxy.url
+    );
     let mut child = place.command(&line).spawn().unwrap();
     wait_until(|| seen.load(SeqCst) > 0);
     child.kill().unwrap();
@@ -127,11 +143,18 @@ fn a_bad_login_fails_before_the_job_and_no_password_is_shown<D: Database>() {
     for (url, cause) in [
         (url.replace(&password, &format!("{password}x")), "tester"),
         (format!("{url}x"), "database"),
-        (url.replace(&password, &format!("{password}/x")), "not a valid URL"),
+        (
+            url.replace(&password, &format!("{password}/x")),
+            "not a valid URL",
+        ),
         (format!("{scheme}://me:{password}@{silent}/x"), "no answer"),
     ] {
         let ended = load_pairs(&url, "panic,1\n", "");
-        assert!(!ended.status.success() && ended.stderr.contains(cause), "{}", ended.stderr);
+        assert!(
+            !ended.status.success() && ended.stderr.contains(cause),
+            "{}",
+            ended.stderr
+        );
         assert!(ended.stderr.contains("cannot connect") && !ended.stderr.contains(&password));
     }
 
@@ -154,23 +177,42 @@ mod postgres {
     #[test]
     fn columns_of_other_types_read_the_values_as_text() {
         let database = Postgres::new();
-        database.query("CREATE TABLE t (id NUMERIC, text VARCHAR, bytes BYTEA, float FLOAT8, flag BOOL)");
+        database.query(
+            "CREATE TABLE t (id NUMERIC, text VARCHAR, bytes BYTEA, float FLOAT8, flag BOOL)",
+        );
         let place = Place::with("a.jsonl", awkward_rows());
-        place.run(&format!("@probe:typed --input a.jsonl -o {} --table t", database.url())).ok();
+        place
+            .run(&format!(
+                "@probe:typed --input a.jsonl -o {} --table t",
+                database.url()
+            ))
+            .ok();
         loading::check_awkward_rows(&database);
 
         database.query("CREATE SCHEMA shop; CREATE TABLE shop.days (day DATE, n INTEGER)");
         place.write("a.csv", "day,n\n2026-03-01,007\n");
-        let line = format!("@probe:others --input a.csv -o {} --table shop.days", database.url());
+        let line = format!(
+            "@probe:others --input a.csv -o {} --table shop.days",
+            database.url()
+        );
         place.run(&line).ok();
-        assert_eq!(database.query("SELECT day + n FROM shop.days"), ["2026-03-08"]);
-        assert_eq!(database.query("SELECT table_name FROM shop.mrwasm_jobs"), ["days"]);
+        assert_eq!(
+            database.query("SELECT day + n FROM shop.days"),
+            ["2026-03-08"]
+        );
+        assert_eq!(
+            database.query("SELECT table_name FROM shop.mrwasm_jobs"),
+            ["days"]
+        );
     }
 
     #[test]
     fn a_name_that_would_be_cut_short_is_refused() {
         let place = Place::with("a.csv", format!("{}\n1\n", "é".repeat(32)));
-        let line = format!("@probe:others --input a.csv -o {} --table t", Postgres::new().url());
+        let line = format!(
+            "@probe:others --input a.csv -o {} --table t",
+            Postgres::new().url()
+        );
         place.run(&line).is_refused(&["1 to 63"]);
     }
 }

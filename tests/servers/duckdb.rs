@@ -35,8 +35,14 @@ fn it_reads_back_every_output_format_unchanged() {
         place.run(&format!("{line} --output-format {flags}")).ok();
         assert!(rows(from) == expected, "{flags}");
     }
-    let types = duckdb(&place, "SELECT list(column_type) FROM (DESCRIBE 'out/*.parquet')");
-    assert_eq!(types, "[(['BIGINT', 'VARCHAR', 'BLOB', 'DOUBLE', 'BOOLEAN'],)]\n");
+    let types = duckdb(
+        &place,
+        "SELECT list(column_type) FROM (DESCRIBE 'out/*.parquet')",
+    );
+    assert_eq!(
+        types,
+        "[(['BIGINT', 'VARCHAR', 'BLOB', 'DOUBLE', 'BOOLEAN'],)]\n"
+    );
 
     place.write("in", "b é b \"q");
     place.run("@wordcount -o text").ok();
@@ -48,8 +54,14 @@ fn it_reads_back_every_output_format_unchanged() {
 fn parquet_on_stdout_by_folder_and_with_no_rows_is_whole() {
     let place = Place::with("a.jsonl", awkward_rows().repeat(500));
     let line = "mrwasm run @probe:typed -i a.jsonl --output-format parquet --split-size 50K";
-    place.shell(&format!("{line} > all.parquet && {line} -o by --folder-by flag --memory 16M")).ok();
-    place.shell(&format!(": > a.jsonl; {line} > none.parquet")).ok();
+    place
+        .shell(&format!(
+            "{line} > all.parquet && {line} -o by --folder-by flag --memory 16M"
+        ))
+        .ok();
+    place
+        .shell(&format!(": > a.jsonl; {line} > none.parquet"))
+        .ok();
     let count = |from| duckdb(&place, &format!("SELECT count(*), count(text) FROM {from}"));
     assert_eq!(count("'all.parquet'"), "[(8500, 7500)]\n");
     assert_eq!(count("'all.parquet' WHERE id = 3"), "[(500, 500)]\n");
@@ -62,17 +74,42 @@ fn what_it_writes_gives_the_same_totals_in_every_format() {
     let place = Place::new();
     let rows = "SELECT 'city \"' || (n % 7) || e',\\n' AS city, (n % 5)::tinyint AS units, \
                 (n % 9 / 4)::decimal(9, 2) AS unit_price, [n] AS more FROM range(100000) t(n)";
-    let options = ["snappy", "zstd", "gzip", "brotli", "lz4", "uncompressed, parquet_version v2"];
+    let options = [
+        "snappy",
+        "zstd",
+        "gzip",
+        "brotli",
+        "lz4",
+        "uncompressed, parquet_version v2",
+    ];
     let parquet = options.iter().enumerate();
-    let parquet = parquet.map(|(at, it)| format!("'{at}.parquet' (row_group_size 10000, compression {it})"));
-    let others = ["'a.csv'", "'a.csv.gz' (delimiter ';')", "'a.tsv' (delimiter '\t')", "'a.jsonl.zst'"];
+    let parquet =
+        parquet.map(|(at, it)| format!("'{at}.parquet' (row_group_size 10000, compression {it})"));
+    let others = [
+        "'a.csv'",
+        "'a.csv.gz' (delimiter ';')",
+        "'a.tsv' (delimiter '\t')",
+        "'a.jsonl.zst'",
+    ];
     let targets: Vec<_> = parquet.chain(others.map(String::from)).collect();
-    let totals = format!("SELECT city, count(*) AS sales, sum(units) AS units, sum(units * unit_price)::double AS revenue FROM ({rows}) GROUP BY 1 ORDER BY 1");
-    let copies: String = targets.iter().map(|it| format!("COPY ({rows}) TO {it};")).collect();
-    duckdb(&place, &format!("{copies} COPY ({totals}) TO 'expected.jsonl'"));
+    let totals = format!(
+        "SELECT city, count(*) AS sales, sum(units) AS units, sum(units * unit_price)::double AS revenue FROM ({rows}) GROUP BY 1 ORDER BY 1"
+    );
+    let copies: String = targets
+        .iter()
+        .map(|it| format!("COPY ({rows}) TO {it};"))
+        .collect();
+    duckdb(
+        &place,
+        &format!("{copies} COPY ({totals}) TO 'expected.jsonl'"),
+    );
     for name in targets.iter().map(|it| it.split('\'').nth(1).unwrap()) {
         let line = format!("@sales-totals --input {name} --split-size 30K --output-format jsonl");
-        assert_eq!(place.run(&line).ok(), place.read("expected.jsonl"), "{name}");
+        assert_eq!(
+            place.run(&line).ok(),
+            place.read("expected.jsonl"),
+            "{name}"
+        );
     }
 }
 

@@ -9,9 +9,25 @@ fn fs(place: &Place, root: &str, line: &str) -> Ended {
 /// Each file's path beneath `root`, and its size.
 pub(crate) fn files(place: &Place, root: &str) -> Vec<(String, u64)> {
     let listed = fs(place, root, "ls -R ROOT --json").json();
-    let files = listed.as_array().unwrap().iter().filter(|it| it["is_folder"] == false);
-    let name = |path: &str| path.split_once(root.trim_start_matches("file://")).unwrap().1[1..].to_string();
-    files.map(|it| (name(it["path"].as_str().unwrap()), it["bytes"].as_u64().unwrap())).collect()
+    let files = listed
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["is_folder"] == false);
+    let name = |path: &str| {
+        path.split_once(root.trim_start_matches("file://"))
+            .unwrap()
+            .1[1..]
+            .to_string()
+    };
+    files
+        .map(|it| {
+            (
+                name(it["path"].as_str().unwrap()),
+                it["bytes"].as_u64().unwrap(),
+            )
+        })
+        .collect()
 }
 
 pub(crate) fn names(place: &Place, root: &str) -> Vec<String> {
@@ -25,12 +41,27 @@ pub(crate) fn every_command_works(place: &Place, root: &str) {
     place.write("up/sub/é %41#?+.txt", "odd\n");
     place.write("up/_hidden", "");
     fs("put up ROOT/a").ok();
-    let expected = [("a/_hidden", 0), ("a/large", 11_000_000), ("a/sub/é %41#?+.txt", 4)];
-    assert_eq!(files(place, root), expected.map(|it| (it.0.to_string(), it.1)));
-    assert!(fs("ls ROOT/a").ok().lines().any(|it| it.starts_with("folder") && it.ends_with("a/sub")));
+    let expected = [
+        ("a/_hidden", 0),
+        ("a/large", 11_000_000),
+        ("a/sub/é %41#?+.txt", 4),
+    ];
+    assert_eq!(
+        files(place, root),
+        expected.map(|it| (it.0.to_string(), it.1))
+    );
+    assert!(
+        fs("ls ROOT/a")
+            .ok()
+            .lines()
+            .any(|it| it.starts_with("folder") && it.ends_with("a/sub"))
+    );
     assert_eq!(fs("du -s ROOT/a --json").json()[0]["bytes"], 11_000_004);
     assert_eq!(fs("du ROOT/a --json").json()[2]["bytes"], 4);
-    assert_eq!(fs("cat ROOT/*/s?b/*.{txt,md} ROOT/**/*.txt").ok(), "odd\nodd\n");
+    assert_eq!(
+        fs("cat ROOT/*/s?b/*.{txt,md} ROOT/**/*.txt").ok(),
+        "odd\nodd\n"
+    );
     assert!(fs("cat ROOT/a").ok() == format!("{large}odd\n"));
 
     fs("mkdir ROOT/b/c").ok();
@@ -44,11 +75,15 @@ pub(crate) fn every_command_works(place: &Place, root: &str) {
     fs("rm -r ROOT/a/sub").ok();
     assert_eq!(names(place, root), ["a/_hidden"]);
 
-    place.shell(&format!("echo piped | gzip | mrwasm fs put - {root}/p.gz")).ok();
+    place
+        .shell(&format!("echo piped | gzip | mrwasm fs put - {root}/p.gz"))
+        .ok();
     assert_eq!(fs("text ROOT/p.gz").ok(), "piped\n");
     place.write("in", "b a c a\n");
     let flags = "--reducers 4 --output-format csv --compress lz4";
-    place.run(&format!("@wordcount --output {root}/out {flags}")).ok();
+    place
+        .run(&format!("@wordcount --output {root}/out {flags}"))
+        .ok();
     fs("getmerge ROOT/out all.csv").ok();
     assert_eq!(place.read("all.csv"), "word,count\na,2\nb,1\nc,1\n");
 }

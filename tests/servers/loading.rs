@@ -39,7 +39,9 @@ pub(crate) use cases;
 
 pub(crate) fn load_pairs(url: &str, rows: &str, flags: &str) -> Ended {
     let place = Place::with("a.csv", format!("name,count\n{rows}"));
-    place.run(&format!("@probe:fussy-pair --input a.csv --output {url} --table t {flags}"))
+    place.run(&format!(
+        "@probe:fussy-pair --input a.csv --output {url} --table t {flags}"
+    ))
 }
 
 pub(crate) fn names(database: &impl Database) -> Vec<String> {
@@ -48,17 +50,23 @@ pub(crate) fn names(database: &impl Database) -> Vec<String> {
 
 pub(crate) fn every_value_arrives<D: Database>() {
     let (database, place) = (D::new(), Place::with("a.jsonl", awkward_rows()));
-    place.run(&format!("@probe:typed --input a.jsonl -o {} --table t", database.url())).ok();
+    place
+        .run(&format!(
+            "@probe:typed --input a.jsonl -o {} --table t",
+            database.url()
+        ))
+        .ok();
     check_awkward_rows(&database);
 }
 
 pub(crate) fn check_awkward_rows<D: Database>(database: &D) {
     let column = |sql: &str| database.query(&format!("SELECT {sql} FROM t ORDER BY id"));
     let expected = |name: &str, show: fn(&serde_json::Value) -> String| -> Vec<String> {
-        let cell = |line: &str| match &serde_json::from_str::<serde_json::Value>(line).unwrap()[name] {
-            serde_json::Value::Null => "NULL".to_string(),
-            value => show(value),
-        };
+        let cell =
+            |line: &str| match &serde_json::from_str::<serde_json::Value>(line).unwrap()[name] {
+                serde_json::Value::Null => "NULL".to_string(),
+                value => show(value),
+            };
         awkward_rows().lines().map(cell).collect()
     };
     let hex = |text: &serde_json::Value| {
@@ -67,10 +75,18 @@ pub(crate) fn check_awkward_rows<D: Database>(database: &D) {
     };
     assert_eq!(column("id"), expected("id", ToString::to_string));
     assert_eq!(column(&D::hex_of("\"text\"")), expected("text", hex));
-    assert_eq!(column(&D::hex_of("bytes"))[..3], ["NULL", "000ff0a0d09", "078"]);
+    assert_eq!(
+        column(&D::hex_of("bytes"))[..3],
+        ["NULL", "000ff0a0d09", "078"]
+    );
     let floats = column("\"float\"").into_iter();
-    let floats: Vec<_> = floats.map(|it| it.parse::<f64>().map_or(it, |it| it.to_string())).collect();
-    assert_eq!(floats, expected("float", |it| it.as_f64().unwrap().to_string()));
+    let floats: Vec<_> = floats
+        .map(|it| it.parse::<f64>().map_or(it, |it| it.to_string()))
+        .collect();
+    assert_eq!(
+        floats,
+        expected("float", |it| it.as_f64().unwrap().to_string())
+    );
     let flags = column("CASE WHEN flag THEN 'true' WHEN NOT flag THEN 'false' END");
     assert_eq!(flags, expected("flag", ToString::to_string));
 }
@@ -115,7 +131,10 @@ pub(crate) fn runs_with_one_id_load_once<D: Database>() {
     assert!(late.stderr.contains("nothing was added"), "{}", late.stderr);
     load_pairs(&url, "b,1\n", "--append --job-id tuesday").ok();
     assert_eq!(names(&database), ["a", "b"]);
-    assert_eq!(database.query("SELECT job_id FROM mrwasm_jobs ORDER BY 1"), ["monday", "tuesday"]);
+    assert_eq!(
+        database.query("SELECT job_id FROM mrwasm_jobs ORDER BY 1"),
+        ["monday", "tuesday"]
+    );
 }
 
 pub(crate) fn overwrites_at_once_do_not_mix<D: Database>() {
@@ -127,7 +146,10 @@ pub(crate) fn overwrites_at_once_do_not_mix<D: Database>() {
             scope.spawn(move || load_pairs(url, &rows, "--overwrite").ok());
         }
     });
-    assert_eq!(database.query("SELECT count(*) FROM t GROUP BY name"), ["20000"]);
+    assert_eq!(
+        database.query("SELECT count(*) FROM t GROUP BY name"),
+        ["20000"]
+    );
 }
 
 pub(crate) fn a_table_that_does_not_fit_is_refused_before_the_job<D: Database>() {
@@ -140,14 +162,24 @@ pub(crate) fn a_table_that_does_not_fit_is_refused_before_the_job<D: Database>()
     load_into("name TEXT, total INTEGER", "panic,1").is_refused(&["no column", "count: int"]);
     load_into("name INTEGER, count INTEGER", "panic,1").is_refused(&["name: text", "does not fit"]);
     load_into("name TEXT, count INTEGER, more TEXT NOT NULL", "panic,1").is_refused(&["\"more\""]);
-    load_into("more INTEGER DEFAULT 7 NOT NULL, \"COUNT\" NUMERIC, name VARCHAR(9)", "a,1").ok();
-    assert_eq!(database.query("SELECT more FROM t WHERE \"COUNT\" = 1"), ["7"]);
+    load_into(
+        "more INTEGER DEFAULT 7 NOT NULL, \"COUNT\" NUMERIC, name VARCHAR(9)",
+        "a,1",
+    )
+    .ok();
+    assert_eq!(
+        database.query("SELECT more FROM t WHERE \"COUNT\" = 1"),
+        ["7"]
+    );
 }
 
 pub(crate) fn names_stay_names<D: Database>() {
     let database = D::new();
     let place = Place::with("a.csv", "\"a\"\"b`c\",select,?$1\n00123,x,y\n");
-    let line = format!("@probe:others --input a.csv -o {} --table x\";`--'", database.url());
+    let line = format!(
+        "@probe:others --input a.csv -o {} --table x\";`--'",
+        database.url()
+    );
     place.run(&line).ok();
     place.run(&format!("{line} --append")).ok();
     let rows = database.query("SELECT \"a\"\"b`c\" FROM \"x\"\";`--'\"");

@@ -36,7 +36,11 @@ impl Proxy {
         let (judge, count) = (Arc::new(judge), proxy.bytes_from_server.clone());
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let (server, judge, count) = (TcpStream::connect(&server).unwrap(), judge.clone(), count.clone());
+                let (server, judge, count) = (
+                    TcpStream::connect(&server).unwrap(),
+                    judge.clone(),
+                    count.clone(),
+                );
                 thread::spawn(move || relay(&client, &server, &*judge, &count));
             }
         });
@@ -49,15 +53,24 @@ impl Proxy {
     }
 }
 
-fn relay(client: &TcpStream, server: &TcpStream, judge: &dyn Fn(&str) -> Verdict, count: &AtomicUsize) {
-    [client, server].iter().for_each(|it| it.set_nodelay(true).unwrap());
+fn relay(
+    client: &TcpStream,
+    server: &TcpStream,
+    judge: &dyn Fn(&str) -> Verdict,
+    count: &AtomicUsize,
+) {
+    [client, server]
+        .iter()
+        .for_each(|it| it.set_nodelay(true).unwrap());
     thread::scope(|scope| {
         scope.spawn(|| {
             pump(server, |bytes| {
                 count.fetch_add(bytes.len(), SeqCst);
                 (&mut &*client).write_all(bytes).is_ok()
             });
-            [client, server].iter().for_each(|it| drop(it.shutdown(Shutdown::Both)));
+            [client, server]
+                .iter()
+                .for_each(|it| drop(it.shutdown(Shutdown::Both)));
         });
         let mut verdict = Verdict::Pass;
         pump(client, |bytes| {
@@ -82,7 +95,10 @@ fn relay(client: &TcpStream, server: &TcpStream, judge: &dyn Fn(&str) -> Verdict
 
 fn pump(mut from: &TcpStream, mut pass_on: impl FnMut(&[u8]) -> bool) {
     let mut buffer = vec![0; 1 << 16];
-    while from.read(&mut buffer).is_ok_and(|len| len > 0 && pass_on(&buffer[..len])) {}
+    while from
+        .read(&mut buffer)
+        .is_ok_and(|len| len > 0 && pass_on(&buffer[..len]))
+    {}
 }
 
 /// A judge that gives `verdict` on the `nth` piece, from 1, that `matches`. Also returns how many

@@ -30,11 +30,21 @@ fn of_jobs_that_want_one_output_only_one_gets_it() {
     Ended::wait(first).ok();
     assert_eq!(cat(&place, &format!("{root}/out")), "x\t1048576\n");
 
-    let start = |it| place.command(&format!("run @sort -i in -o {root}/race --reducers {it}")).spawn();
+    let start = |it| {
+        place
+            .command(&format!("run @sort -i in -o {root}/race --reducers {it}"))
+            .spawn()
+    };
     let racers: Vec<_> = (1..=6).map(|it| start(it).unwrap()).collect();
     let ended = racers.into_iter().map(Ended::wait).zip(1..);
-    let winners: Vec<_> = ended.filter(|it| it.0.status.success()).map(|it| it.1).collect();
-    assert_eq!([names(&place, &format!("{root}/race")).len() - 1], winners[..]);
+    let winners: Vec<_> = ended
+        .filter(|it| it.0.status.success())
+        .map(|it| it.1)
+        .collect();
+    assert_eq!(
+        [names(&place, &format!("{root}/race")).len() - 1],
+        winners[..]
+    );
 }
 
 /// Kills an overwrite as it makes a request. Returns whether the next run finds the new output.
@@ -55,13 +65,20 @@ fn is_new_after_kill_at(nth: usize, request: fn(&str) -> bool) -> bool {
     if names(&place, &out).contains(&"_SUCCESS".to_string()) {
         assert!([sorted(&old), sorted(&new)].contains(&cat(&place, &out)));
     } else {
-        place.run(&format!("@sort --input {out}")).fails(&["has not finished"]);
+        place
+            .run(&format!("@sort --input {out}"))
+            .fails(&["has not finished"]);
     }
-    place.run(&format!("@sort -o {out}")).is_refused(&["already exists"]);
+    place
+        .run(&format!("@sort -o {out}"))
+        .is_refused(&["already exists"]);
     let (rows, files) = (cat(&place, &out), names(&place, &out));
     let is_new = rows == sorted(&new);
     assert!(is_new || rows == sorted(&old));
-    assert_eq!((files[0].as_str(), files.len()), ("_SUCCESS", if is_new { 4 } else { 6 }));
+    assert_eq!(
+        (files[0].as_str(), files.len()),
+        ("_SUCCESS", if is_new { 4 } else { 6 })
+    );
     is_new
 }
 
@@ -71,10 +88,20 @@ fn an_interrupted_overwrite_is_finished_or_undone_by_the_next_run() {
     let completes = |it: &str| it.starts_with("POST") && it.contains("uploadId=");
     let removes = |it: &str| it.starts_with("POST") && it.contains("?delete");
     let marks = |it: &str| it.starts_with("PUT") && it.contains("_SUCCESS HTTP");
-    let moments: [(_, fn(&str) -> bool); 6] =
-        [(2, sends_part), (1, removes), (2, completes), (2, removes), (1, marks), (3, removes)];
-    let outcomes = moments.map(|(nth, it)| std::thread::spawn(move || is_new_after_kill_at(nth, it)));
-    assert_eq!(outcomes.map(|it| it.join().unwrap()), [false, true, true, true, true, true]);
+    let moments: [(_, fn(&str) -> bool); 6] = [
+        (2, sends_part),
+        (1, removes),
+        (2, completes),
+        (2, removes),
+        (1, marks),
+        (3, removes),
+    ];
+    let outcomes =
+        moments.map(|(nth, it)| std::thread::spawn(move || is_new_after_kill_at(nth, it)));
+    assert_eq!(
+        outcomes.map(|it| it.join().unwrap()),
+        [false, true, true, true, true, true]
+    );
 }
 
 #[test]
@@ -84,7 +111,10 @@ fn requests_and_answers_that_are_lost_are_tried_again() {
     put(&place, &text, &format!("{root}/in"));
     let random = std::sync::Mutex::new(fastrand::Rng::with_seed(1));
     let proxy = Proxy::new(&setting("TEST_S3"), move |text| {
-        let is_request = text.lines().next().is_some_and(|it| it.ends_with(" HTTP/1.1"));
+        let is_request = text
+            .lines()
+            .next()
+            .is_some_and(|it| it.ends_with(" HTTP/1.1"));
         match random.lock().unwrap().u8(..8) {
             0 if is_request => Verdict::Drop,
             1 if is_request => Verdict::LoseAnswer,
@@ -93,7 +123,11 @@ fn requests_and_answers_that_are_lost_are_tried_again() {
     });
     place.set(ENDPOINT, &proxy.url);
     for _ in 0..3 {
-        place.run(&format!("@sort --input {root}/in -o {root}/out --reducers 4 --overwrite")).ok();
+        place
+            .run(&format!(
+                "@sort --input {root}/in -o {root}/out --reducers 4 --overwrite"
+            ))
+            .ok();
     }
     place.set(ENDPOINT, &setting("TEST_S3"));
     assert!(cat(&place, &format!("{root}/out")) == sorted(&text));
@@ -104,16 +138,38 @@ fn requests_and_answers_that_are_lost_are_tried_again() {
 fn only_what_is_needed_is_downloaded() {
     let (mut place, root) = bucket();
     let text = random_lines(50_000);
-    place.write("a.csv", format!("name,count,wide\n{}", text.replace('\n', "\nx,1,")).replacen("wide\n", "wide\nx,1,", 1));
-    place.run(&format!("@probe:others --input a.csv -o {root}/wide --output-format parquet")).ok();
+    place.write(
+        "a.csv",
+        format!("name,count,wide\n{}", text.replace('\n', "\nx,1,")).replacen(
+            "wide\n",
+            "wide\nx,1,",
+            1,
+        ),
+    );
+    place
+        .run(&format!(
+            "@probe:others --input a.csv -o {root}/wide --output-format parquet"
+        ))
+        .ok();
     let proxy = Proxy::new(&setting("TEST_S3"), |_| Verdict::Pass);
     place.set(ENDPOINT, &proxy.url);
-    assert_eq!(place.run(&format!("@probe:pair --input {root}/wide")).ok().lines().count(), 50_001);
+    assert_eq!(
+        place
+            .run(&format!("@probe:pair --input {root}/wide"))
+            .ok()
+            .lines()
+            .count(),
+        50_001
+    );
     assert!(proxy.bytes_from_server() < text.len() / 20);
 
-    place.mrwasm(&format!("cache directive add {root}/wide")).ok();
+    place
+        .mrwasm(&format!("cache directive add {root}/wide"))
+        .ok();
     assert!((text.len()..text.len() * 3 / 2).contains(&proxy.bytes_from_server()));
-    place.run(&format!("@probe:others --input {root}/wide")).ok();
+    place
+        .run(&format!("@probe:others --input {root}/wide"))
+        .ok();
     assert!(proxy.bytes_from_server() < 20_000);
 }
 
@@ -124,16 +180,29 @@ fn a_cached_copy_is_only_for_those_who_may_read_its_source() {
     put(&place, "secret\n", &format!("{root}/words/a.txt"));
     let line = format!("@word-filter --file {root}/words#dictionaries --visibility public");
     place.run(&line).ok();
-    place.mrwasm(&format!("cache directive add {root}/words")).ok();
+    place
+        .mrwasm(&format!("cache directive add {root}/words"))
+        .ok();
     place.set("AWS_ACCESS_KEY_ID", "lister");
     place.run(&line).is_refused(&["refused"]);
-    assert!(!place.run(&format!("@sort --input {root}/words/*")).status.success());
+    assert!(
+        !place
+            .run(&format!("@sort --input {root}/words/*"))
+            .status
+            .success()
+    );
 }
 
 #[test]
 fn a_profile_gives_the_keys_and_the_endpoint() {
-    let mut place = Place::with("config", format!("[profile work]\nendpoint_url = {}\n", setting("TEST_S3")));
-    let keys = format!("aws_access_key_id = tester\naws_secret_access_key = {}", setting("TEST_PASSWORD"));
+    let mut place = Place::with(
+        "config",
+        format!("[profile work]\nendpoint_url = {}\n", setting("TEST_S3")),
+    );
+    let keys = format!(
+        "aws_access_key_id = tester\naws_secret_access_key = {}",
+        setting("TEST_PASSWORD")
+    );
     place.write("keys", format!("[work]\n{keys}\n[sso]\nsso_session = x\n"));
     place.set("AWS_CONFIG_FILE", "config");
     place.set("AWS_SHARED_CREDENTIALS_FILE", "keys");
@@ -141,16 +210,21 @@ fn a_profile_gives_the_keys_and_the_endpoint() {
     place.mrwasm("fs ls s3a://tests").ok();
     place.set(ENDPOINT, &setting("TEST_S3"));
     place.set("AWS_PROFILE", "sso");
-    place.mrwasm("fs ls s3://tests").is_refused(&["export-credentials"]);
+    place
+        .mrwasm("fs ls s3://tests")
+        .is_refused(&["export-credentials"]);
     place.set("AWS_PROFILE", "other");
-    place.mrwasm("fs ls s3://tests").is_refused(&["no such profile"]);
+    place
+        .mrwasm("fs ls s3://tests")
+        .is_refused(&["no such profile"]);
 }
 
 #[test]
 fn a_wrong_bucket_key_or_server_fails_before_the_job() {
     let (mut place, root) = bucket();
     place.write("a.csv", "name,count\npanic,1\n");
-    let run = |place: &Place, to: &str| place.run(&format!("@probe:fussy-pair --input a.csv -o {to}"));
+    let run =
+        |place: &Place, to: &str| place.run(&format!("@probe:fussy-pair --input a.csv -o {to}"));
     run(&place, "s3://no-such-bucket/out").is_refused(&["no such bucket"]);
     run(&place, "s3://tests").is_refused(&["a folder inside"]);
     place.set("AWS_ACCESS_KEY_ID", "lister");

@@ -16,8 +16,12 @@ fn text() -> String {
 /// Has many members in its first part, and none in its second.
 fn write_parts(place: &Place, codec: &str) {
     let flags = format!("--compress {codec} --split-size 400K");
-    place.run(&format!("@grep -D pattern= -o {codec} {flags}")).ok();
-    place.run(&format!("@grep -D pattern=^$ -o {codec}-empty {flags}")).ok();
+    place
+        .run(&format!("@grep -D pattern= -o {codec} {flags}"))
+        .ok();
+    place
+        .run(&format!("@grep -D pattern=^$ -o {codec}-empty {flags}"))
+        .ok();
 }
 
 #[test]
@@ -26,16 +30,27 @@ fn the_usual_tools_read_what_is_written() {
     for codec in ["gzip", "bzip2", "zstd", "xz", "lz4-frame"] {
         write_parts(&place, codec);
         let tool = codec.trim_end_matches("-frame");
-        assert!(place.shell(&format!("{tool} -dc {codec}/part*")).ok() == text(), "{codec}");
-        assert_eq!(place.shell(&format!("{tool} -dc {codec}-empty/part*")).ok(), "");
+        assert!(
+            place.shell(&format!("{tool} -dc {codec}/part*")).ok() == text(),
+            "{codec}"
+        );
+        assert_eq!(
+            place.shell(&format!("{tool} -dc {codec}-empty/part*")).ok(),
+            ""
+        );
     }
 }
 
 #[test]
 fn hadoop_reads_what_is_written_in_its_framings() {
-    let (place, codecs) = (Place::with_input(text()), ["gzip", "bzip2", "deflate", "snappy", "lz4"]);
+    let (place, codecs) = (
+        Place::with_input(text()),
+        ["gzip", "bzip2", "deflate", "snappy", "lz4"],
+    );
     codecs.iter().for_each(|codec| write_parts(&place, codec));
-    let parts = codecs.map(|it| format!("{it}-empty/part* {it}/part*")).join(" ");
+    let parts = codecs
+        .map(|it| format!("{it}-empty/part* {it}/part*"))
+        .join(" ");
     assert!(hadoop_fs(&place, &format!("-text {parts}")).ok() == text().repeat(codecs.len()));
 }
 
@@ -55,17 +70,27 @@ fn what_the_usual_tools_write_is_read_whole_or_not_at_all() {
         ("lzop -9 --crc32", "lzo"),
     ] {
         let name = format!("twice.{suffix}");
-        place.shell(&format!("{tool} -c in > once && cat once once > {name}")).ok();
-        let run = || place.run(&format!("@grep -D pattern= --input {name} --split-size 64K --threads 3 -o out --overwrite"));
+        place
+            .shell(&format!("{tool} -c in > once && cat once once > {name}"))
+            .ok();
+        let run = || {
+            place.run(&format!(
+                "@grep -D pattern= --input {name} --split-size 64K --threads 3 -o out --overwrite"
+            ))
+        };
         run().ok();
         assert!(place.parts("out").concat() == text().repeat(2), "{tool}");
         for missing in [1, 4, 1000] {
-            place.shell(&format!("head -c -{missing} once > {name}")).ok();
+            place
+                .shell(&format!("head -c -{missing} once > {name}"))
+                .ok();
             run().fails(&[&name, "cut short"]);
         }
     }
     let mut bytes = std::fs::read(place.path("once")).unwrap();
     bytes[50_000] ^= 1;
     place.write("bad.lzo", bytes);
-    place.run("@sort --input bad.lzo").fails(&["bad.lzo", "damaged"]);
+    place
+        .run("@sort --input bad.lzo")
+        .fails(&["bad.lzo", "damaged"]);
 }

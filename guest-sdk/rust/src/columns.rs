@@ -59,7 +59,8 @@ impl Packed {
 
     #[inline]
     fn start_of(&self, row: usize) -> usize {
-        row.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
+        row.checked_sub(1)
+            .map_or(0, |before| self.ends[before] as usize)
     }
 
     /// In wasm, a copy of a length that is not constant is a call out to the runtime, and costs

@@ -39,7 +39,8 @@ impl Cache {
         let paths: Vec<_> = files.iter().map(real_path).collect();
         let mut copies = Copies::new();
         for rule in &rules {
-            let is_covered = |path: &Option<PathBuf>| path.as_ref().is_some_and(|it| rule.covers(it));
+            let is_covered =
+                |path: &Option<PathBuf>| path.as_ref().is_some_and(|it| rule.covers(it));
             let covered = files.iter().zip(&paths).filter(|it| is_covered(it.1));
             let sources = self.survey_each(&rule.path, covered.map(|it| &**it.0).collect())?;
             copies.extend(self.keep(rule, sources)?);

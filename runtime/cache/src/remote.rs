@@ -36,7 +36,11 @@ impl Source {
         let source = |&file: &&Entry| {
             let mut file = file.clone();
             file.path = resolve(&file.path)?;
-            Ok(Self::remote(&file.path, None, vec![item(&file, &file.path)]))
+            Ok(Self::remote(
+                &file.path,
+                None,
+                vec![item(&file, &file.path)],
+            ))
         };
         files.iter().map(source).collect()
     }

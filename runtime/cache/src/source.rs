@@ -158,7 +158,8 @@ impl Item {
             ItemKind::File { len } => hasher.update(b"f").update(&len.to_le_bytes()),
             // Its place and version stand for its content, which is then fetched only once.
             ItemKind::Remote(file) => {
-                let identity = format!("r{}\0{}\0{}\0", file.path.display(), file.version, file.len);
+                let identity =
+                    format!("r{}\0{}\0{}\0", file.path.display(), file.version, file.len);
                 hasher.update(identity.as_bytes())
             }
             ItemKind::Folder => hasher.update(b"d"),

@@ -12,10 +12,10 @@ mod summary;
 mod table;
 mod terminal;
 
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::io;
 
 use mrwasm_engine::{Engine, Observer, Report};
 use mrwasm_model::{Cancel, ErrorKind, IoContext, Limits, Result};

@@ -52,7 +52,10 @@ pub(crate) fn print(report: &Report, quiet: bool) {
 }
 
 fn print_job(job: &JobReport) {
-    let folder = job.output_folder.as_ref().map(|it| it.display().to_string());
+    let folder = job
+        .output_folder
+        .as_ref()
+        .map(|it| it.display().to_string());
     let place = folder.or(job.output_table.clone());
     let cached = match job.cached_input_bytes {
         0 => String::new(),

@@ -38,4 +38,3 @@ pub(crate) fn path(path: &str) -> String {
         false => path.to_string(),
     }
 }
-

@@ -44,7 +44,12 @@ macro_rules! on_any {
 
 impl Connection {
     pub(crate) async fn open(url: &DatabaseUrl) -> Result<Self> {
-        let silence = || Error::new(ErrorKind::Transient, format!("no answer in {CONNECT_TIMEOUT:?}"));
+        let silence = || {
+            Error::new(
+                ErrorKind::Transient,
+                format!("no answer in {CONNECT_TIMEOUT:?}"),
+            )
+        };
         let connected = tokio::time::timeout(CONNECT_TIMEOUT, Self::connect(url)).await;
         let connected = connected.map_or_else(|_| Err(silence()), |it| it.map_err(explain));
         connected.map_err(|error| error.at("cannot connect"))
@@ -53,11 +58,15 @@ impl Connection {
     async fn connect(url: &DatabaseUrl) -> sqlx::Result<Self> {
         if let Some(path) = url.file() {
             let options = SqliteConnectOptions::new().filename(std::path::absolute(path)?);
-            let options = options.create_if_missing(true).busy_timeout(SQLITE_LOCK_TIMEOUT);
+            let options = options
+                .create_if_missing(true)
+                .busy_timeout(SQLITE_LOCK_TIMEOUT);
             return Ok(Self::Sqlite(options.connect().await?));
         }
         if url.with_secrets().starts_with("postgres") {
-            return Ok(Self::Postgres(PgConnection::connect(url.with_secrets()).await?.into()));
+            return Ok(Self::Postgres(
+                PgConnection::connect(url.with_secrets()).await?.into(),
+            ));
         }
         let mut options = MySqlConnectOptions::from_str(url.with_secrets())?;
         let has_password = options.to_url_lossy().password().is_some();

@@ -58,10 +58,14 @@ impl Load {
             (false, false) => ExistingRows::Refuse,
         };
         if !(1..=MAX_JOB_ID_BYTES).contains(&job_id.len()) {
-            return Err(Error::usage(format!("--job-id has 1 to {MAX_JOB_ID_BYTES} bytes.")));
+            return Err(Error::usage(format!(
+                "--job-id has 1 to {MAX_JOB_ID_BYTES} bytes."
+            )));
         }
         if table.name.eq_ignore_ascii_case(JOBS_TABLE) {
-            return Err(Error::usage(format!("{JOBS_TABLE} records loads. Choose another --table.")));
+            return Err(Error::usage(format!(
+                "{JOBS_TABLE} records loads. Choose another --table."
+            )));
         }
         Ok(Self {
             url: url.clone(),
@@ -95,7 +99,8 @@ impl Load {
         let (mut attempt, mut may_have_committed) = (1, false);
         loop {
             let outcome = self.connected(async |connection| {
-                self.publish(connection, read(), &mut may_have_committed).await
+                self.publish(connection, read(), &mut may_have_committed)
+                    .await
             });
             match outcome {
                 Ok(_) if may_have_committed => return Ok(Outcome::New),
@@ -116,7 +121,9 @@ impl Load {
     }
 
     fn connected<T>(&self, work: impl AsyncFnOnce(&mut Connection) -> Result<T>) -> Result<T> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
         let outcome = runtime.cannot(|| "connect".to_string())?.block_on(async {
             let mut connection = self.until_cancelled(Connection::open(&self.url)).await?;
             let outcome = work(&mut connection).await;
@@ -210,7 +217,11 @@ impl Load {
         };
         // If another job was making it too, the next attempt will find it.
         let has_lost_race = error.to_string().contains("already exists");
-        Err(error.clone().with_kind(if has_lost_race { ErrorKind::Transient } else { error.kind() }))
+        Err(error.clone().with_kind(if has_lost_race {
+            ErrorKind::Transient
+        } else {
+            error.kind()
+        }))
     }
 
     /// Leaves the transaction open.

@@ -78,12 +78,18 @@ impl TableName {
     }
 
     /// Fails unless the table is there, and the columns fit it.
-    pub(crate) async fn target(&self, connection: &mut Connection, columns: &[Column]) -> Result<Target> {
+    pub(crate) async fn target(
+        &self,
+        connection: &mut Connection,
+        columns: &[Column],
+    ) -> Result<Target> {
         let (dialect, all) = (connection.dialect(), self.columns(connection).await?);
         let matched = match_columns(columns, &all)?;
         let names: Vec<_> = matched.iter().map(|it| dialect.quote(&it.name)).collect();
         let is_own = |(column, existing): (&Column, &&Existing)| {
-            dialect.type_of(column.field.kind).eq_ignore_ascii_case(&existing.type_name)
+            dialect
+                .type_of(column.field.kind)
+                .eq_ignore_ascii_case(&existing.type_name)
         };
         Ok(Target {
             sql: format!("{} ({})", self.quoted(dialect), names.join(", ")),
@@ -99,11 +105,16 @@ impl TableName {
         match connection.dialect() {
             Dialect::Postgres => {
                 let table = self.quoted(Dialect::Postgres);
-                connection.execute(&format!("LOCK TABLE {table} IN EXCLUSIVE MODE")).await
+                connection
+                    .execute(&format!("LOCK TABLE {table} IN EXCLUSIVE MODE"))
+                    .await
             }
             Dialect::MySql => {
                 let name = [&*self.schema, &*self.name];
-                connection.select(UNTIL_THE_SESSION_ENDS, &name).await.map(drop)
+                connection
+                    .select(UNTIL_THE_SESSION_ENDS, &name)
+                    .await
+                    .map(drop)
             }
             Dialect::Sqlite => Ok(()),
         }
@@ -135,7 +146,11 @@ fn match_columns<'a>(columns: &[Column], table: &'a [Existing]) -> Result<Vec<&'
     for column in columns {
         let field = &column.field;
         let exact = table.iter().find(|it| it.name == field.name);
-        let in_any_case = || table.iter().find(|it| it.name.eq_ignore_ascii_case(&field.name));
+        let in_any_case = || {
+            table
+                .iter()
+                .find(|it| it.name.eq_ignore_ascii_case(&field.name))
+        };
         let Some(existing) = exact.or_else(in_any_case) else {
             let known: Vec<_> = table.iter().map(|it| &it.name).collect();
             return Err(Error::usage(format!(
@@ -150,7 +165,10 @@ fn match_columns<'a>(columns: &[Column], table: &'a [Existing]) -> Result<Vec<&'
         }
         matched.push(existing);
     }
-    match table.iter().find(|it| it.is_required && !matched.contains(it)) {
+    match table
+        .iter()
+        .find(|it| it.is_required && !matched.contains(it))
+    {
         Some(Existing { name, .. }) => Err(Error::usage(format!(
             "the table's column {name:?} needs a value, and the job has no column of that name."
         ))),

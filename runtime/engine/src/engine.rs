@@ -82,10 +82,14 @@ impl Engine {
 
 fn run_job(run: Run<'_>, spec: &JobSpec) -> Result<JobReport> {
     let listed = inputs::list(run, &Vec::from_iter(&spec.inputs), &[&spec.output])?;
-    let inputs = spec.inputs.iter().zip(&listed).map(|(it, listed)| JobInput {
-        name: it.name.clone(),
-        data: InputData::Files(listed.clone()),
-    });
+    let inputs = spec
+        .inputs
+        .iter()
+        .zip(&listed)
+        .map(|(it, listed)| JobInput {
+            name: it.name.clone(),
+            data: InputData::Files(listed.clone()),
+        });
     let mut job = Job::plan(run, spec, BTreeMap::new())?;
     let sources = job.sources(inputs.collect())?;
 

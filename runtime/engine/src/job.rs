@@ -132,7 +132,9 @@ impl<'a> Job<'a> {
         for JobInput { name, data } in inputs {
             let mapper = step.mapper_for(name.as_deref());
             let mapper = mapper.ok_or_else(|| self.wrong_input_name(name.as_deref()))?;
-            let data = self.readable(mapper, data).map_err(|it| it.at(&step.name))?;
+            let data = self
+                .readable(mapper, data)
+                .map_err(|it| it.at(&step.name))?;
             source::add(&mut sources, Source { mapper, data });
         }
         for (index, mapper) in step.mappers.iter().enumerate() {
@@ -215,7 +217,11 @@ impl<'a> Job<'a> {
             run_step(plan, sources, &tables)?;
             let (name, table) = (plan.name.as_str().into(), tables.into_tables().remove(0));
             let upstream = Vec::new();
-            let data = SourceData::Rows(Rows { name, table, upstream });
+            let data = SourceData::Rows(Rows {
+                name,
+                table,
+                upstream,
+            });
             sources = vec![Source { mapper: 0, data }];
         }
         run_step(self.last_step(), sources, sink)?;

@@ -55,7 +55,11 @@ impl Output {
     }
 
     /// Finishes a job's files and makes them durable, leaving only the commit.
-    pub(crate) fn prepare(self, job: &Job<'_>, finished: Finished) -> Result<(Prepared, JobReport)> {
+    pub(crate) fn prepare(
+        self,
+        job: &Job<'_>,
+        finished: Finished,
+    ) -> Result<(Prepared, JobReport)> {
         let started = job.resources.seconds();
         let (mut report, bad_records) = (finished.report, finished.bad_records);
         let mut prepared = match self {
@@ -71,7 +75,9 @@ impl Output {
                 Prepared::Database(_) => write_bad_records_here(&report.name, bad_records)?,
             });
         }
-        if let (Prepared::Files(destination), Some(folder)) = (&mut prepared, job.spec.output.folder()) {
+        if let (Prepared::Files(destination), Some(folder)) =
+            (&mut prepared, job.spec.output.folder())
+        {
             destination.prepare()?;
             report.output_folder = Some(folder.into());
             add_phase(&mut report, "commit", started, job.resources.seconds());

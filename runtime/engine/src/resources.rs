@@ -41,7 +41,10 @@ impl Resources {
         Ok(Self {
             limits: limits.clone(),
             budget: Budget::new(memory),
-            scratch: Scratch::new(limits.temp_dir.clone().unwrap_or_else(usual_folder), limits.shuffle_level),
+            scratch: Scratch::new(
+                limits.temp_dir.clone().unwrap_or_else(usual_folder),
+                limits.shuffle_level,
+            ),
             threads,
             idle_cores: Mutex::new(threads),
             core_freed: Condvar::new(),

@@ -54,7 +54,10 @@ fn text_of(random: &mut Rng, pieces: &[&str]) -> String {
 fn random_cell(random: &mut Rng) -> String {
     match random.u8(..3) {
         0 => {
-            let inside = text_of(random, &["a", "é", ",", ";", "\"\"", "\n", "\r\n", "\r", " "]);
+            let inside = text_of(
+                random,
+                &["a", "é", ",", ";", "\"\"", "\n", "\r\n", "\r", " "],
+            );
             format!("\"{inside}\"")
         }
         1 => format!("x{}", text_of(random, &["b", "\"", "\"\"", " ", "米"])),
@@ -68,15 +71,24 @@ fn csv_agrees_with_the_csv_crate() {
         let mut random = Rng::with_seed(seed);
         let separator = random.choice([",", ";", "\t"]).unwrap();
         let mut text = ["a", "b", "c"].join(separator);
-        for number in 0..random.choice([0, 1, 30, 30, 30, 30, 30, 30, 30, 3000]).unwrap() {
-            let cells = [random_cell(&mut random), number.to_string(), random_cell(&mut random)];
+        for number in 0..random
+            .choice([0, 1, 30, 30, 30, 30, 30, 30, 30, 3000])
+            .unwrap()
+        {
+            let cells = [
+                random_cell(&mut random),
+                number.to_string(),
+                random_cell(&mut random),
+            ];
             text += random.choice(["\n", "\r\n", "\r", "\n\n"]).unwrap();
             text += &cells.join(separator);
         }
         text += random.choice(["", "\n"]).unwrap();
 
         let mut builder = csv::ReaderBuilder::new();
-        let theirs = builder.delimiter(separator.as_bytes()[0]).from_reader(text.as_bytes());
+        let theirs = builder
+            .delimiter(separator.as_bytes()[0])
+            .from_reader(text.as_bytes());
         let expected: Vec<Vec<String>> = theirs.into_deserialize().map(Result::unwrap).collect();
         for split_size in [1 + text.len() / 200, random.usize(1..=text.len()), MIB] {
             let ours = read(&text, InputFormat::Csv, &["a", "b", "c"], split_size).into_iter();
@@ -95,22 +107,38 @@ fn any_jumble_of_quotes_reads_alike_at_every_split_size() {
         let text = "a,b\n".to_string() + &pieces.collect::<String>();
         let whole = read(&text, InputFormat::Csv, &["b", "a"], MIB);
         for split_size in [1, 7, 64] {
-            assert_eq!(read(&text, InputFormat::Csv, &["b", "a"], split_size), whole, "{text:?}");
+            assert_eq!(
+                read(&text, InputFormat::Csv, &["b", "a"], split_size),
+                whole,
+                "{text:?}"
+            );
         }
     }
 }
 
 fn random_object(random: &mut Rng) -> String {
-    let keys = ["\"a\"", "\"b\"", "\"\\u0061\"", "\"longer than sixteen bytes\"", "\"q\\\"\""];
+    let keys = [
+        "\"a\"",
+        "\"b\"",
+        "\"\\u0061\"",
+        "\"longer than sixteen bytes\"",
+        "\"q\\\"\"",
+    ];
     let others = ["null", "true", "-1.50", "12", "[1, {\"a\": \"}\"}]", "{}"];
     let member = |random: &mut Rng| {
-        let text = text_of(random, &["x", "é", "\\n", "\\\"", "\\\\", "\\ud83d\\ude00", "}", ","]);
+        let text = text_of(
+            random,
+            &["x", "é", "\\n", "\\\"", "\\\\", "\\ud83d\\ude00", "}", ","],
+        );
         let value = match random.bool() {
             true => format!("\"{text}\""),
             false => random.choice(others).unwrap().to_string(),
         };
         let [before, after, last] = [(); 3].map(|()| random.choice(["", "", " ", "\t "]).unwrap());
-        format!("{before}{}:{after}{value}{last}", random.choice(keys).unwrap())
+        format!(
+            "{before}{}:{after}{value}{last}",
+            random.choice(keys).unwrap()
+        )
     };
     let members: Vec<_> = (0..random.usize(..4)).map(|_| member(random)).collect();
     let mut object: Vec<_> = format!("{{{}}}", members.join(",")).chars().collect();
@@ -128,7 +156,12 @@ fn json_lines_agrees_with_serde_json() {
 
     let mut random = Rng::with_seed(1);
     let lines: Vec<_> = (0..20_000).map(|_| random_object(&mut random)).collect();
-    let rows = read(&lines.join("\n"), InputFormat::Jsonl, &["a", OTHER_COLUMNS], 5000);
+    let rows = read(
+        &lines.join("\n"),
+        InputFormat::Jsonl,
+        &["a", OTHER_COLUMNS],
+        5000,
+    );
     assert_eq!(rows.len(), lines.len());
     for (line, row) in lines.iter().zip(rows) {
         let expected = serde_json::from_str::<Map<_, _>>(line).ok();
@@ -139,7 +172,11 @@ fn json_lines_agrees_with_serde_json() {
         let parsed = |text: &String| serde_json::from_str::<Json>(text).unwrap();
         match expected.remove("a").unwrap_or_default() {
             Json::String(text) => assert_eq!(row[0], Some(text), "{line}"),
-            other => assert_eq!(row[0].as_ref().map(parsed).unwrap_or_default(), other, "{line}"),
+            other => assert_eq!(
+                row[0].as_ref().map(parsed).unwrap_or_default(),
+                other,
+                "{line}"
+            ),
         }
         assert_eq!(row[1].as_ref().map(parsed), Some(expected.into()), "{line}");
     }

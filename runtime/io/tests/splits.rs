@@ -35,7 +35,14 @@ impl Reading<'_> {
             threads: 1,
             cancel: Cancel::default(),
         };
-        let line = Field::new("line", if self.as_text { Kind::Text } else { Kind::Bytes });
+        let line = Field::new(
+            "line",
+            if self.as_text {
+                Kind::Text
+            } else {
+                Kind::Bytes
+            },
+        );
         let reader = Reader::new(spec, Taker::Mapper(&[line]), limits)?;
         let files = mrwasm_io::list(file.path(), &|_| Ok(()))?;
         let input = Input {

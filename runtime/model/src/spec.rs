@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachments, GIB, InputSpec, MIB, OutputSpec, Compression, OutputFormat, ReadingSpec, Size, TableSpec, Target};
+use crate::{
+    Attachments, Compression, GIB, InputSpec, MIB, OutputFormat, OutputSpec, ReadingSpec, Size,
+    TableSpec, Target,
+};
 
 /// Everything that a user asks of one run. Every way in builds one of these.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

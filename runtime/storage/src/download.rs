@@ -44,7 +44,8 @@ impl Download {
         cancel: &Cancel,
     ) -> Self {
         let expected = expected.start..expected.end.saturating_add(OVERRUN_BYTES).min(file.len);
-        let range_bytes = (memory / (RANGES_AHEAD + 1)).clamp(MIN_RANGE_BYTES, MAX_RANGE_BYTES) as u64;
+        let range_bytes =
+            (memory / (RANGES_AHEAD + 1)).clamp(MIN_RANGE_BYTES, MAX_RANGE_BYTES) as u64;
         let mut download = Self {
             store,
             file: file.clone(),

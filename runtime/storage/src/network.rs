@@ -67,7 +67,11 @@ pub(crate) fn wait<T: Send + 'static>(
 pub(crate) fn wait_for_all<T: Send + 'static>(
     requests: Vec<impl Future<Output = io::Result<T>> + Send + 'static>,
 ) -> io::Result<Vec<T>> {
-    wait(stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_collect())
+    wait(
+        stream::iter(requests)
+            .buffered(REQUESTS_AT_ONCE)
+            .try_collect(),
+    )
 }
 
 /// A server that has never answered is probably misnamed, and is given up on at once. One that
@@ -102,7 +106,9 @@ impl Patience {
 }
 
 fn may_pass<T>(result: &io::Result<T>) -> bool {
-    result.as_ref().is_err_and(|it| it.kind() == ErrorKind::Other)
+    result
+        .as_ref()
+        .is_err_and(|it| it.kind() == ErrorKind::Other)
 }
 
 /// Takes "not found" for an answer.

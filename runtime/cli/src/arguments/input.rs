@@ -63,7 +63,9 @@ impl Input {
     }
 
     fn is_name(&self, text: &str) -> bool {
-        self.inputs.iter().any(|it| it.name.as_deref() == Some(text))
+        self.inputs
+            .iter()
+            .any(|it| it.name.as_deref() == Some(text))
     }
 
     /// The empty name stands for all.
@@ -73,7 +75,9 @@ impl Input {
         let delimiter = self.value_for(name, "--delimiter", &self.delimiter)?;
         Ok(ReadingSpec {
             format: format.map(format_named).transpose()?,
-            encoding: self.value_for(name, "--encoding", &self.encoding)?.map(String::from),
+            encoding: self
+                .value_for(name, "--encoding", &self.encoding)?
+                .map(String::from),
             delimiter: delimiter.map(parse::escaped),
             decimal_comma: is_on(&self.decimal_comma),
             no_header: is_on(&self.no_header),
@@ -81,7 +85,12 @@ impl Input {
         })
     }
 
-    fn value_for<'a>(&self, name: &str, flag: &str, given: &'a [String]) -> Result<Option<&'a str>> {
+    fn value_for<'a>(
+        &self,
+        name: &str,
+        flag: &str,
+        given: &'a [String],
+    ) -> Result<Option<&'a str>> {
         let split = |text: &'a String| {
             let named = text.split_once('=').filter(|it| self.is_name(it.0));
             named.unwrap_or(("", text))
@@ -98,7 +107,13 @@ impl Input {
 
 fn format_named(name: &str) -> Result<InputFormat> {
     InputFormat::from_str(name, true).map_err(|_| {
-        let known: Vec<_> = InputFormat::value_variants().iter().map(|it| it.to_string()).collect();
-        Error::usage(format!("--input-format {name} is not one of {}.", known.join(", ")))
+        let known: Vec<_> = InputFormat::value_variants()
+            .iter()
+            .map(|it| it.to_string())
+            .collect();
+        Error::usage(format!(
+            "--input-format {name} is not one of {}.",
+            known.join(", ")
+        ))
     })
 }

@@ -223,7 +223,11 @@ impl JobEntry {
             parameters: self.parameters.iter().filter_map(constant).collect(),
             attachments: Attachments {
                 files: self.files.iter().filter_map(on_disk).collect(),
-                libs: self.libs.iter().map(|lib| relative_to(folder, lib)).collect(),
+                libs: self
+                    .libs
+                    .iter()
+                    .map(|lib| relative_to(folder, lib))
+                    .collect(),
                 ..Attachments::default()
             },
             reading: ReadingSpec {

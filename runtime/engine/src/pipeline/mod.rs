@@ -60,12 +60,19 @@ pub(crate) fn run(run: Run<'_>, spec: &PipelineSpec) -> Result<Vec<JobReport>> {
             }
         }
     }
-    inputs.values().flatten().try_for_each(Listed::check_unchanged)?;
+    inputs
+        .values()
+        .flatten()
+        .try_for_each(Listed::check_unchanged)?;
     commit(run, outputs, &mut reports).and(Ok(reports))
 }
 
 /// Each output comes with the index of its report. Databases go first, as the likeliest to refuse.
-fn commit(run: Run<'_>, mut outputs: Vec<(Prepared, usize)>, reports: &mut [JobReport]) -> Result<()> {
+fn commit(
+    run: Run<'_>,
+    mut outputs: Vec<(Prepared, usize)>,
+    reports: &mut [JobReport],
+) -> Result<()> {
     run.cancel.check()?;
     outputs.iter().try_for_each(|(output, _)| output.check())?;
     outputs.sort_by_key(|(output, _)| !output.is_database());

@@ -203,7 +203,11 @@ impl<'a> Round<'a> {
         let folder = self.scope.run.resources.temporary_folder()?;
         for (alias, Reference { source, output }) in &self.node.files {
             let path = folder.path().join(alias);
-            self.product(source).write_file(output.as_deref(), &path, &self.scope.run.resources.budget)?;
+            self.product(source).write_file(
+                output.as_deref(),
+                &path,
+                &self.scope.run.resources.budget,
+            )?;
             paths.insert(alias.clone(), path);
         }
         Ok((Some(folder), paths))
@@ -228,10 +232,7 @@ fn keep_bad_records(
     }: Finished,
 ) -> Result<JobReport> {
     if !bad_records.is_empty() {
-        report.bad_records_file = Some(write_bad_records_here(
-            &report.name,
-            bad_records,
-        )?);
+        report.bad_records_file = Some(write_bad_records_here(&report.name, bad_records)?);
     }
     Ok(report)
 }

@@ -53,7 +53,10 @@ fn with_local_copy<T>(run: Run<'_>, path: &Path, read: impl Fn(&Path) -> Result<
 fn read_source(run: Run<'_>, path: &Path) -> Result<(WasmFile, Option<Bundle>)> {
     let notify = |notice: &str| run.observer.log("mrwasm", notice);
     let (interpreter, bundle) = run.visit.home.workshop(&notify).prepare(path)?;
-    Ok((WasmFile::read_component(&interpreter, &interpreter)?, Some(bundle)))
+    Ok((
+        WasmFile::read_component(&interpreter, &interpreter)?,
+        Some(bundle),
+    ))
 }
 
 fn read_component(path: &Path, name: &Path) -> Result<(WasmFile, Option<Bundle>)> {

@@ -73,10 +73,7 @@ impl Destination {
     }
 }
 
-pub(crate) fn write_bad_records_here(
-    job: &str,
-    lines: Vec<Spool>,
-) -> Result<PathBuf> {
+pub(crate) fn write_bad_records_here(job: &str, lines: Vec<Spool>) -> Result<PathBuf> {
     let numbered = (2..).map(|number| format!("{job}-bad-records-{number}.jsonl"));
     let mut names = [format!("{job}-bad-records.jsonl")]
         .into_iter()
@@ -90,6 +87,8 @@ pub(crate) fn write_bad_records_here(
         .expect("there is no end to the names");
     let writing = || format!("write the bad records to {name}");
     let mut file = file.cannot(writing)?;
-    lines.into_iter().try_for_each(|spool| spool.drain(|bytes| file.write_all(bytes).cannot(writing)))?;
+    lines
+        .into_iter()
+        .try_for_each(|spool| spool.drain(|bytes| file.write_all(bytes).cannot(writing)))?;
     Ok(name.into())
 }

@@ -37,8 +37,13 @@ impl Encoders {
         let named = named.map(|it| encoding(&it.name, &it.fields));
         let splitter = spec.folder_by.as_ref();
         Ok(Self {
-            splitter: splitter.map(|it| FolderSplitter::new(it, &fields)).transpose()?,
-            outputs: [encoding("", &fields)].into_iter().chain(named).collect::<Result<_>>()?,
+            splitter: splitter
+                .map(|it| FolderSplitter::new(it, &fields))
+                .transpose()?,
+            outputs: [encoding("", &fields)]
+                .into_iter()
+                .chain(named)
+                .collect::<Result<_>>()?,
             spec: spec.clone(),
             is_reduced: step.shuffle.is_some(),
             parts: step.parts,

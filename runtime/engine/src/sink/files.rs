@@ -232,7 +232,9 @@ impl Piece for FilePiece<'_> {
             None => self.add(&encoding.folder, batch),
             Some(splitter) => {
                 let folders = splitter.split(batch)?;
-                folders.iter().try_for_each(|(folder, rows)| self.add(folder, rows))
+                folders
+                    .iter()
+                    .try_for_each(|(folder, rows)| self.add(folder, rows))
             }
         }
     }

@@ -32,7 +32,8 @@ impl PartFiles {
     ) -> Result<()> {
         let (name, encoding) = (encoders.file_name(folder, part), encoders.of(folder));
         if !self.files.contains_key(&name) {
-            self.files.insert(name.clone(), (folder.into(), Framing::default()));
+            self.files
+                .insert(name.clone(), (folder.into(), Framing::default()));
             if bytes.is_empty() || !encoding.encoder.is_header_optional() {
                 self.write(&name, &encoding.header)?;
             }

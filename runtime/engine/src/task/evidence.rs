@@ -61,7 +61,11 @@ impl Evidence for RecordEvidence<'_> {
         Ok(std::iter::from_fn(move || reader.next_batch().transpose()))
     }
 
-    fn describe(&self, (batch, place, misfits): &Self::Batch, rows: Range<usize>) -> Result<String> {
+    fn describe(
+        &self,
+        (batch, place, misfits): &Self::Batch,
+        rows: Range<usize>,
+    ) -> Result<String> {
         let (row, described) = (rows.start, place.describe(rows.clone())?);
         let record = match place.text_of(row) {
             _ if rows.len() > 1 => return Ok(format!("in {described}")),

@@ -186,7 +186,10 @@ impl<'a, U: Divisible> Feed<'a, U> {
                 return Ok(None);
             };
             self.batch = self.numbering.number(&batch);
-            self.misfits = misfits.keys().map(|&row| self.batch.start + row as u64).collect();
+            self.misfits = misfits
+                .keys()
+                .map(|&row| self.batch.start + row as u64)
+                .collect();
             for (row, why) in misfits {
                 self.note_bad(self.batch.start + row as u64, why)?;
             }
@@ -201,9 +204,8 @@ impl<'a, U: Divisible> Feed<'a, U> {
 
     fn next_slice(&mut self) -> Option<U> {
         let (batch, from) = self.rest.take()?;
-        let is_bad = |number: &u64| {
-            self.suspects.skipped.contains_key(number) || self.is_misfit(*number)
-        };
+        let is_bad =
+            |number: &u64| self.suspects.skipped.contains_key(number) || self.is_misfit(*number);
         let start = (from..self.batch.end).find(|number| !is_bad(number))?;
         let end = self.run_end(start);
         self.trail.position = Position::Holding(start..end);
@@ -239,7 +241,10 @@ impl<'a, U: Divisible> Feed<'a, U> {
                 "it rejected position {position}, which is not in its batch: {message}"
             )));
         }
-        self.note_bad(self.batch.start + (self.held().start + position) as u64, message)
+        self.note_bad(
+            self.batch.start + (self.held().start + position) as u64,
+            message,
+        )
     }
 
     fn note_bad(&mut self, number: u64, message: String) -> Result<()> {

@@ -180,9 +180,12 @@ impl Channel for MapChannel<'_, '_> {
     fn next_records(&mut self) -> Result<Option<Batch>> {
         self.feed.next_fitting(|| {
             let next = self.reader.next_batch()?;
-            self.meter.add(next.as_ref().map(|(batch, ..)| batch.value_bytes()));
+            self.meter
+                .add(next.as_ref().map(|(batch, ..)| batch.value_bytes()));
             let batch;
-            (batch, self.place) = next.map(|(batch, place, misfits)| ((batch, misfits), place)).unzip();
+            (batch, self.place) = next
+                .map(|(batch, place, misfits)| ((batch, misfits), place))
+                .unzip();
             Ok(batch)
         })
     }

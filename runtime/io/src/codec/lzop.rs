@@ -28,7 +28,9 @@ pub(super) struct Decoder<R> {
 }
 
 fn ensure(holds: bool, otherwise: &str) -> io::Result<()> {
-    holds.then_some(()).ok_or_else(|| io::Error::other(otherwise))
+    holds
+        .then_some(())
+        .ok_or_else(|| io::Error::other(otherwise))
 }
 
 fn adler32(bytes: &[u8]) -> u32 {

@@ -154,7 +154,10 @@ fn as_text(array: &ArrayRef, declared: &FieldRef) -> Result<Packed, ArrowError> 
             }
             texts.end_value();
         }
-    } else if let Some(ids) = array.as_fixed_size_binary_opt().filter(|_| is_uuid(declared)) {
+    } else if let Some(ids) = array
+        .as_fixed_size_binary_opt()
+        .filter(|_| is_uuid(declared))
+    {
         let id = |row| uuid::Uuid::from_slice(ids.value(row)).unwrap_or_default();
         texts = (0..ids.len()).map(|row| id(row).to_string()).collect();
     } else if let Some(bytes) = array.as_binary_view_opt() {
@@ -222,7 +225,9 @@ fn to_array(column: &Column, data_type: &DataType) -> Result<ArrayRef, ArrowErro
         Values::Floats(values) => Arc::new(Float64Array::new(values.clone().into(), valid)),
         Values::Bools(values) => Arc::new(BooleanArray::new(values[..].into(), valid)),
         Values::Packed(packed) => {
-            let offsets = [0].into_iter().chain(packed.ends.iter().map(|&it| it as i32));
+            let offsets = [0]
+                .into_iter()
+                .chain(packed.ends.iter().map(|&it| it as i32));
             let offsets = arrow_buffer::OffsetBuffer::new(offsets.collect());
             let data = packed.data.clone().into();
             match data_type {

@@ -63,8 +63,12 @@ fn push_less_usual(
     let decoded;
     let value = match (field.kind, decimal) {
         // Pandas writes whole numbers so, in a column that has gaps.
-        (Kind::Int, Decimal::Point) => int(text.strip_suffix(b".0").unwrap_or(text)).map(Value::Int),
-        (Kind::Int, Decimal::Comma) => int(text.strip_suffix(b",0").unwrap_or(text)).map(Value::Int),
+        (Kind::Int, Decimal::Point) => {
+            int(text.strip_suffix(b".0").unwrap_or(text)).map(Value::Int)
+        }
+        (Kind::Int, Decimal::Comma) => {
+            int(text.strip_suffix(b",0").unwrap_or(text)).map(Value::Int)
+        }
         (Kind::Float, Decimal::Point) => float(text).map(Value::Float),
         (Kind::Float, Decimal::Comma) => float_with_comma(text).map(Value::Float),
         (Kind::Bool, _) => truth(text).map(Value::Bool),
@@ -88,7 +92,11 @@ fn float_with_comma(text: &[u8]) -> Option<f64> {
 }
 
 fn truth(text: &[u8]) -> Option<bool> {
-    let is_one_of = |words: [&str; 5]| words.iter().any(|it| text.eq_ignore_ascii_case(it.as_ref()));
+    let is_one_of = |words: [&str; 5]| {
+        words
+            .iter()
+            .any(|it| text.eq_ignore_ascii_case(it.as_ref()))
+    };
     match is_one_of(["true", "t", "yes", "y", "1"]) {
         true => Some(true),
         false => is_one_of(["false", "f", "no", "n", "0"]).then_some(false),

@@ -84,12 +84,16 @@ impl Wanted {
 
     /// Like [`locate`](Self::locate), passing over those that are not there.
     pub(crate) fn find_among(&self, names: &[&str]) -> Vec<usize> {
-        self.names().flat_map(|it| self.locate_one(it, names)).collect()
+        self.names()
+            .flat_map(|it| self.locate_one(it, names))
+            .collect()
     }
 
     fn locate_one(&self, wanted: &str, names: &[&str]) -> Result<usize> {
         let places = |is_match: fn(&str, &str) -> bool| -> Vec<_> {
-            (0..names.len()).filter(|&it| is_match(names[it], wanted)).collect()
+            (0..names.len())
+                .filter(|&it| is_match(names[it], wanted))
+                .collect()
         };
         let exact = Some(places(|name, wanted| name == wanted)).filter(|it| !it.is_empty());
         match exact.unwrap_or_else(|| places(is_namesake))[..] {

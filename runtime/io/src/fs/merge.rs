@@ -17,7 +17,9 @@ pub fn merge(patterns: &[PathBuf], to: &Path, force: bool, cancel: &Cancel) -> R
     let codec = Codec::of(to);
     let why = if files.iter().any(|it| has_suffix(&it.path, &["parquet"])) {
         "Parquet files cannot be joined end to end. Have the job write one, with --reducers 1."
-    } else if codec.is_some() && (has_headers || files.iter().any(|it| Codec::of(&it.path) != codec)) {
+    } else if codec.is_some()
+        && (has_headers || files.iter().any(|it| Codec::of(&it.path) != codec))
+    {
         "these files can only be joined as plain text. Name the result without a codec's suffix."
     } else {
         let merged = Merged {
@@ -65,7 +67,9 @@ impl Merged<'_> {
             }
             Some(_) => {
                 let path = file.path.display();
-                return Err(Error::failed(format!("{path} has another header than the first file.")));
+                return Err(Error::failed(format!(
+                    "{path} has another header than the first file."
+                )));
             }
         }
         Ok(Box::new(io::Cursor::new(start).chain(rest)))

@@ -34,7 +34,9 @@ fn all_matches(patterns: &[PathBuf]) -> Result<Vec<Entry>> {
 }
 
 fn stat(path: &Path) -> Result<Option<Entry>> {
-    store_of(path)?.stat(path).cannot(|| format!("read {}", path.display()))
+    store_of(path)?
+        .stat(path)
+        .cannot(|| format!("read {}", path.display()))
 }
 
 /// A file is its own content.
@@ -49,7 +51,9 @@ fn contents(entry: &Entry, recursive: bool) -> Result<Vec<Entry>> {
 }
 
 pub fn list(patterns: &[PathBuf], recursive: bool) -> Result<Vec<Entry>> {
-    let listed = all_matches(patterns)?.into_iter().map(|it| contents(&it, recursive));
+    let listed = all_matches(patterns)?
+        .into_iter()
+        .map(|it| contents(&it, recursive));
     Ok(listed.collect::<Result<Vec<_>>>()?.concat())
 }
 
@@ -66,7 +70,9 @@ pub fn usage(patterns: &[PathBuf], summarize: bool) -> Result<Vec<Entry>> {
 }
 
 pub fn make_folder(path: &Path) -> Result<()> {
-    store_of(path)?.make_folder(path).cannot(|| format!("make {}", path.display()))
+    store_of(path)?
+        .make_folder(path)
+        .cannot(|| format!("make {}", path.display()))
 }
 
 /// Checks every path before it removes any.
@@ -75,9 +81,12 @@ pub fn remove(patterns: &[PathBuf], recursive: bool) -> Result<()> {
     for entry in entries.iter().filter(|it| it.is_folder && !it.is_link) {
         let shown = entry.path.display();
         if !recursive {
-            return Err(Error::usage(format!("{shown} is a folder. Pass -r to remove it.")));
+            return Err(Error::usage(format!(
+                "{shown} is a folder. Pass -r to remove it."
+            )));
         }
-        name_of(entry).map_err(|_| Error::usage(format!("{shown} cannot be removed as a whole.")))?;
+        name_of(entry)
+            .map_err(|_| Error::usage(format!("{shown} cannot be removed as a whole.")))?;
     }
     for entry in entries {
         let removed = store_of(&entry.path)?.remove(&entry);
@@ -92,7 +101,9 @@ fn name_of(entry: &Entry) -> Result<&Path> {
     let name = entry.path.file_name().filter(|_| !is_root).map(Path::new);
     name.ok_or_else(|| {
         let shown = entry.path.display();
-        Error::usage(format!("{shown} has no name of its own. Use a glob for what is in it."))
+        Error::usage(format!(
+            "{shown} has no name of its own. Use a glob for what is in it."
+        ))
     })
 }
 
@@ -121,7 +132,11 @@ pub fn transfer(patterns: &[PathBuf], to: &Path, how: Transfer, cancel: &Cancel)
         check_free(&target, how.force && !source.is_folder)?;
         targets.push(target);
     }
-    let act = if how.is_move { mrwasm_storage::rename } else { mrwasm_storage::copy };
+    let act = if how.is_move {
+        mrwasm_storage::rename
+    } else {
+        mrwasm_storage::copy
+    };
     let mut pairs = sources.iter().zip(&targets);
     pairs.try_for_each(|(source, target)| act(source, target, cancel))
 }
@@ -132,7 +147,10 @@ fn check_free(path: &Path, may_replace_file: bool) -> Result<()> {
         Some(_) if !may_replace_file => "Pass -f to replace a file with a file.",
         _ => return Ok(()),
     };
-    Err(Error::usage(format!("{} already exists. {advice}", path.display())))
+    Err(Error::usage(format!(
+        "{} already exists. {advice}",
+        path.display()
+    )))
 }
 
 fn write_file(content: impl Read, to: &Path, force: bool, cancel: &Cancel) -> Result<()> {
@@ -169,4 +187,3 @@ fn has_suffix(path: &Path, suffixes: &[&str]) -> bool {
     let suffix = codec::inner_name(path).extension().unwrap_or_default();
     suffixes.iter().any(|it| suffix.eq_ignore_ascii_case(it))
 }
-

@@ -11,12 +11,18 @@ use super::{data_files, has_suffix, open, reading};
 use crate::{Input, ReadLimits, Reader, Splits, Taker};
 
 /// `as_text` decompresses, and shows Parquet as JSON Lines.
-pub fn print(patterns: &[PathBuf], as_text: bool, out: &mut dyn Write, cancel: &Cancel) -> Result<()> {
+pub fn print(
+    patterns: &[PathBuf],
+    as_text: bool,
+    out: &mut dyn Write,
+    cancel: &Cancel,
+) -> Result<()> {
     for file in data_files(patterns)? {
         if as_text && has_suffix(&file.path, &["parquet"]) {
             print_rows(&file.path, out, cancel)?;
         } else {
-            let mut content = io::BufReader::with_capacity(BATCH_BYTES, open(&file, as_text, cancel)?);
+            let mut content =
+                io::BufReader::with_capacity(BATCH_BYTES, open(&file, as_text, cancel)?);
             io::copy(&mut content, out).cannot(|| reading(&file))?;
         }
     }
@@ -32,7 +38,10 @@ fn print_rows(path: &Path, out: &mut dyn Write, cancel: &Cancel) -> Result<()> {
     };
     let all_columns = [Field::new(OTHER_COLUMNS, Kind::Text)];
     let reader = Reader::new(ReadingSpec::default(), Taker::Mapper(&all_columns), limits)?;
-    let files: Vec<_> = crate::list(path, &|_| Ok(()))?.into_iter().map(Arc::new).collect();
+    let files: Vec<_> = crate::list(path, &|_| Ok(()))?
+        .into_iter()
+        .map(Arc::new)
+        .collect();
     files.iter().try_for_each(|file| reader.check(file))?;
     let mut out = io::BufWriter::new(out);
     let writing = || "write to stdout".to_string();
@@ -48,4 +57,3 @@ fn print_rows(path: &Path, out: &mut dyn Write, cancel: &Cancel) -> Result<()> {
     }
     out.flush().cannot(writing)
 }
-

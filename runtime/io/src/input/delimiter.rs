@@ -58,13 +58,17 @@ impl Delimiter {
         let _ = match self {
             Delimiter::LineEnding => for_each_block(text, |block| {
                 let line_breaks = block.mask_of(*b"\n\r");
-                block.each_of(line_breaks, |at| ending_at(text, at, more_follows, &mut found))
+                block.each_of(line_breaks, |at| {
+                    ending_at(text, at, more_follows, &mut found)
+                })
             }),
             Delimiter::RowEnding(dialect) => {
                 let mut quotes = Quotes::new(*dialect);
                 for_each_block(text, |block| {
                     let line_breaks = quotes.marks_in(block).line_breaks;
-                    block.each_of(line_breaks, |at| ending_at(text, at, more_follows, &mut found))
+                    block.each_of(line_breaks, |at| {
+                        ending_at(text, at, more_follows, &mut found)
+                    })
                 })
             }
             Delimiter::Bytes(bytes) => {

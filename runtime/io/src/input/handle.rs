@@ -13,8 +13,8 @@ use mrwasm_storage::{Download, Remote, fetch_ranges};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 
-use super::{InputFile, Reader};
 use super::file::Access;
+use super::{InputFile, Reader};
 
 #[derive(Clone)]
 pub(super) struct Handle {

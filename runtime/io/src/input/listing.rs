@@ -94,7 +94,13 @@ fn add_remote(named: Entry, files: &mut Vec<InputFile>) -> Result<()> {
             )));
         }
     }
-    files.extend(entries.iter().filter(is_data).cloned().map(InputFile::remote));
+    files.extend(
+        entries
+            .iter()
+            .filter(is_data)
+            .cloned()
+            .map(InputFile::remote),
+    );
     Ok(())
 }
 

@@ -142,7 +142,10 @@ impl Origin {
         let text = self.text.as_ref()?;
         let record = text.get(text.row_at(self.starts[row] as usize));
         let start = self.starts[row] as usize;
-        Some(Span::new(&text.data, start..start + without_ending(&record).len()))
+        Some(Span::new(
+            &text.data,
+            start..start + without_ending(&record).len(),
+        ))
     }
 
     /// As in "a.csv, line 3". If the line's number is not known, this reads the file up to there.

@@ -156,7 +156,8 @@ impl Reader {
     pub(super) fn peek(self: &Arc<Self>, file: &Arc<InputFile>) -> Result<FileReader> {
         let mut handle = Handle::open(file, &self.limits.cancel)?;
         handle.is_peeking = true;
-        self.begin_with(handle, mrwasm_model::BATCH_BYTES as u64)?.open(1)
+        self.begin_with(handle, mrwasm_model::BATCH_BYTES as u64)?
+            .open(1)
     }
 
     /// JSON Lines has no header, so its columns are the keys in its first batch of records.

@@ -206,7 +206,10 @@ impl Splits {
             }
             let opened = file.codec().is_none().then(|| reader.peek(file));
             if let Some(opened) = opened.transpose()?.filter(FileReader::can_split) {
-                return Ok(Some(LargeFile::Splittable(opened.source().clone(), 0..size)));
+                return Ok(Some(LargeFile::Splittable(
+                    opened.source().clone(),
+                    0..size,
+                )));
             }
             // A command may count on a task's being a whole file, as it would be in Hadoop.
             if reader.is_for_command || size <= self.small_beside_the_rest {

@@ -201,7 +201,9 @@ impl TextReader {
     /// Returns the offset after the wanted records.
     pub(super) fn skip_all(mut self) -> Result<u64> {
         self.lines_read = None;
-        self.framer.skip_most().cannot(|| self.source.file.reading())?;
+        self.framer
+            .skip_most()
+            .cannot(|| self.source.file.reading())?;
         while self.next_frames()?.is_some() {}
         Ok(self.offset())
     }
@@ -218,7 +220,9 @@ impl TextReader {
                 Some(Frames::of_empty_file())
             }
             Ok(frames) => frames,
-            Err(FramingError::Io(error)) => return Err(error).cannot(|| self.source.file.reading()),
+            Err(FramingError::Io(error)) => {
+                return Err(error).cannot(|| self.source.file.reading());
+            }
             Err(FramingError::TooLong) => return Err(self.too_long()?),
         };
         if let Some((lines, frames)) = self.lines_read.as_mut().zip(frames.as_ref()) {

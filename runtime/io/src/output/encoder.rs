@@ -80,9 +80,10 @@ impl Encoder {
             OutputFormat::Text => rows(Box::new(Text::new(&layout.fields, inputs))),
             OutputFormat::Csv => rows(Box::new(Csv::new(&layout.fields, false))),
             OutputFormat::ExcelCsv => rows(Box::new(Csv::new(&layout.fields, true))),
-            OutputFormat::Jsonl => {
-                rows(Box::new(JsonLines::new(fields, packed_column(fields, inputs))))
-            }
+            OutputFormat::Jsonl => rows(Box::new(JsonLines::new(
+                fields,
+                packed_column(fields, inputs),
+            ))),
             OutputFormat::Parquet => {
                 Format::Parquet(Parquet::new(&layout.fields, spec.compression)?.into())
             }

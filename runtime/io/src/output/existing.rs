@@ -44,7 +44,9 @@ impl<'a> OutputCheck<'a> {
                 "the output must be a folder inside {shown}, not all of it."
             )));
         }
-        store.recover(path).cannot(|| format!("write the output {shown}"))?;
+        store
+            .recover(path)
+            .cannot(|| format!("write the output {shown}"))?;
         replaceable_files(store, path, self.overwrite).map(drop)
     }
 
@@ -93,7 +95,10 @@ pub(super) fn replaceable_files(
         true => store.walk(path).cannot(listing)?,
         false => Vec::new(),
     };
-    let has_claim = files.extract_if(.., |it| it.path == path.join(CLAIM)).count() > 0;
+    let has_claim = files
+        .extract_if(.., |it| it.path == path.join(CLAIM))
+        .count()
+        > 0;
     if has_claim && files.is_empty() {
         return Ok(None);
     }
@@ -101,7 +106,10 @@ pub(super) fn replaceable_files(
     files.retain(|it| !it.is_folder);
     let is_job_output = files.iter().any(|it| it.path == path.join(SUCCESS));
     let may_go = |name: &OsStr| name == FOLDER_MARK || is_job_output && is_job_name(name);
-    match files.iter().find(|it| !it.path.file_name().is_some_and(may_go)) {
+    match files
+        .iter()
+        .find(|it| !it.path.file_name().is_some_and(may_go))
+    {
         Some(file) => Err(foreign(&file.path)),
         None => Ok(Some(files)),
     }

@@ -43,7 +43,11 @@ impl Output {
     }
 
     /// Starts the file if need be.
-    fn write(&mut self, name: &str, part: Bytes) -> impl Future<Output = io::Result<Writer>> + use<> {
+    fn write(
+        &mut self,
+        name: &str,
+        part: Bytes,
+    ) -> impl Future<Output = io::Result<Writer>> + use<> {
         let path = self.staging.join(name);
         *self.lengths.entry(path.clone()).or_default() += part.len() as u64;
         let (open, cluster) = (self.open.remove(name), self.cluster.clone());
@@ -56,7 +60,9 @@ impl Output {
     }
 
     fn wait_until_closing(&mut self, at_most: usize) -> io::Result<()> {
-        let mut earliest = self.closing.drain(..self.closing.len().saturating_sub(at_most));
+        let mut earliest = self
+            .closing
+            .drain(..self.closing.len().saturating_sub(at_most));
         earliest.try_for_each(|it| it.wait(&Cancel::default()))
     }
 
@@ -96,7 +102,8 @@ impl Publication for Output {
     fn close(&mut self, name: &str, part: Bytes) -> io::Result<()> {
         let is_small = part.len() < MIB;
         let written = self.write(name, part);
-        self.closing.push_back(Pending::start(async { written.await?.close().await }));
+        self.closing
+            .push_back(Pending::start(async { written.await?.close().await }));
         self.wait_until_closing(if is_small { REQUESTS_AT_ONCE } else { 1 })
     }
 

@@ -26,7 +26,9 @@ pub(super) struct Writer {
 impl Writer {
     pub(super) async fn create(cluster: Cluster, path: PathBuf) -> io::Result<Self> {
         let file = cluster.ask(&path, |client, path| async move {
-            client.create(&path, WriteOptions::default().overwrite(true)).await
+            client
+                .create(&path, WriteOptions::default().overwrite(true))
+                .await
         });
         Ok(Self {
             file: Some(file.await?),
@@ -42,7 +44,9 @@ impl Writer {
             let file = self.file.as_mut().expect("it was put back");
             match file.write_bytes(part.clone()).await {
                 Ok(_) => break,
-                Err(HdfsError::RPCError(class, _)) if class.ends_with("NotReplicatedYetException") => {
+                Err(HdfsError::RPCError(class, _))
+                    if class.ends_with("NotReplicatedYetException") =>
+                {
                     self.reopen().await.map_err(explain)?;
                 }
                 Err(error) => return Err(explain(error)),
@@ -100,7 +104,9 @@ impl NewFile {
     }
 
     fn take_writer(&mut self) -> io::Result<Writer> {
-        self.writer.take().ok_or(io::Error::other("a write has failed"))
+        self.writer
+            .take()
+            .ok_or(io::Error::other("a write has failed"))
     }
 }
 

@@ -155,9 +155,11 @@ impl Held {
             }),
         };
         let subject = (self.key.clone(), bytes.clone(), mode);
-        let put = self.bucket.ask(subject, |client, (key, bytes, mode)| async move {
-            client.put_opts(&key, bytes.into(), mode.into()).await
-        });
+        let put = self
+            .bucket
+            .ask(subject, |client, (key, bytes, mode)| async move {
+                client.put_opts(&key, bytes.into(), mode.into()).await
+            });
         self.e_tag = match wait(put) {
             Ok(result) => result.e_tag,
             // The put may have been repeated after it had succeeded.

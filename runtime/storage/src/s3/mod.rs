@@ -195,7 +195,8 @@ impl Store for Bucket {
 impl Bucket {
     /// Markers go first, so that what is left after an interruption is not taken for whole.
     fn remove_files<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-        let (markers, others): (Vec<_>, Vec<_>) = paths.partition(|it| it.ends_with(crate::SUCCESS));
+        let (markers, others): (Vec<_>, Vec<_>) =
+            paths.partition(|it| it.ends_with(crate::SUCCESS));
         for paths in [markers, others] {
             self.remove_keys(paths.into_iter().map(key_of).collect::<io::Result<_>>()?)?;
         }
@@ -218,7 +219,9 @@ impl Remote for Bucket {
                 Ok((version_of(&object.meta), object.bytes().await?))
             });
             match fetched.await {
-                Ok((version, bytes)) if version == file.version && bytes.len() as u64 == len => Ok(bytes),
+                Ok((version, bytes)) if version == file.version && bytes.len() as u64 == len => {
+                    Ok(bytes)
+                }
                 Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
                 _ => Err(file.changed().into()),
             }

@@ -109,7 +109,12 @@ pub(super) fn recover(bucket: &Bucket, folder: &Path) -> io::Result<()> {
     if work.is_committed {
         return finish(bucket, folder, claim);
     }
-    wait_for_all(work.uploads.into_iter().map(|it| it.abort(bucket)).collect())?;
+    wait_for_all(
+        work.uploads
+            .into_iter()
+            .map(|it| it.abort(bucket))
+            .collect(),
+    )?;
     claim.release()
 }
 

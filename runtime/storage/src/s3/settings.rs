@@ -41,7 +41,11 @@ fn trust_bundle(options: ClientOptions) -> Result<ClientOptions> {
     let Some(path) = variable("AWS_CA_BUNDLE") else {
         return Ok(options);
     };
-    let read = || Ok(object_store::Certificate::from_pem_bundle(&std::fs::read(&path)?)?);
+    let read = || {
+        Ok(object_store::Certificate::from_pem_bundle(&std::fs::read(
+            &path,
+        )?)?)
+    };
     let certificates = read()
         .map_err(|it: std::io::Error| Error::usage(format!("AWS_CA_BUNDLE is {path}: {it}")))?;
     let certificates = certificates.into_iter();
@@ -109,7 +113,9 @@ fn add_profile(mut builder: AmazonS3Builder, profile: &Profile) -> Result<Amazon
     let is_true = |name| variable(name).is_some_and(|it| it.eq_ignore_ascii_case("true"));
     let has_keys = sources.into_iter().any(|key| has(&builder, key));
     match !has_keys && is_true("AWS_EC2_METADATA_DISABLED") && !is_true("AWS_SKIP_SIGNATURE") {
-        true => Err(Error::usage(format!("there are no AWS keys. {HOW_TO_SIGN}"))),
+        true => Err(Error::usage(format!(
+            "there are no AWS keys. {HOW_TO_SIGN}"
+        ))),
         false => Ok(builder),
     }
 }
@@ -119,7 +125,12 @@ pub(super) const HOW_TO_SIGN: &str = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCES
 
 /// Passing over such a profile would act as someone else.
 fn refuse_indirect_keys(profile: &Profile) -> Result<()> {
-    let settings = ["role_arn", "sso_session", "sso_start_url", "credential_process"];
+    let settings = [
+        "role_arn",
+        "sso_session",
+        "sso_start_url",
+        "credential_process",
+    ];
     match settings.iter().find(|&&it| profile.contains_key(it)) {
         Some(setting) => Err(Error::usage(format!(
             "the AWS profile gets its keys through {setting}, which is not supported. First run: \

@@ -107,7 +107,9 @@ impl Multipart {
         let subject = (key, attributes(owner));
         let started = bucket.ask(subject, |client, (key, attributes)| async move {
             Ok(Ticket {
-                id: client.create_multipart_opts(&key, attributes.into()).await?,
+                id: client
+                    .create_multipart_opts(&key, attributes.into())
+                    .await?,
                 key: key.into(),
                 parts: Vec::new(),
             })
@@ -127,7 +129,10 @@ impl Multipart {
     /// Has no parts yet, so it is good only for aborting.
     pub(super) fn ticket(&self) -> Answer<Ticket> {
         let unshare = |it: Arc<io::Error>| io::Error::new(it.kind(), it.to_string());
-        self.started.clone().map(move |it| it.map_err(unshare)).boxed()
+        self.started
+            .clone()
+            .map(move |it| it.map_err(unshare))
+            .boxed()
     }
 
     pub(super) fn push(&mut self, part: Bytes) -> io::Result<()> {

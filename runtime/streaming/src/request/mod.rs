@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use mrwasm_model::{
-    Attachments, Compression, Error, InputSpec, JobSpec, MIB, OutputSpec, Result, SideFileSpec,
-    Size, StreamingSpec, ReadingSpec, Target, local_path,
+    Attachments, Compression, Error, InputSpec, JobSpec, MIB, OutputSpec, ReadingSpec, Result,
+    SideFileSpec, Size, StreamingSpec, Target, local_path,
 };
 
 use crate::properties::{self as names, Properties, class_name, current_name};

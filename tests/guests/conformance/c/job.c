@@ -19,6 +19,7 @@ static const struct {
     {"join", define_join},
     {"side-files", define_side_files},
     {"errors", define_errors},
+    {"columns", define_columns},
     {"fan-out", define_fan_out},
     {"copy-text", define_copy_text},
     {"copy-bytes", define_copy_bytes},

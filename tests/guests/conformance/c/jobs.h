@@ -20,6 +20,7 @@ void define_lend(mr_step *step);
 void define_distinct(mr_step *step);
 void define_context(mr_step *step);
 void define_side_files(mr_step *step);
+void define_columns(mr_step *step);
 void define_fan_out(mr_step *step);
 void define_copy_text(mr_step *step);
 void define_copy_bytes(mr_step *step);

@@ -137,3 +137,16 @@ static void emit_too_big(mr_str line, mr_out *out) {
 void define_too_big(mr_step *step) {
     mr_add_column(mr_map(step, emit_too_big), "number", MR_INT);
 }
+
+static void double_units(const mr_row *row, mr_out *out) {
+    mr_value units = mr_is_null(row, 0) ? mr_null() : mr_int(2 * mr_get_int(row, 0));
+    mr_emit(out, units, mr_get_str(row, 1));
+}
+
+void define_columns(mr_step *step) {
+    mr_role *mapper = mr_map_rows(step, double_units);
+    mr_add_input_column(mapper, "units_sold", MR_INT | MR_NULLABLE);
+    mr_add_input_column(mapper, "other_columns", MR_TEXT);
+    mr_add_column(mapper, "units_sold", MR_INT | MR_NULLABLE);
+    mr_add_column(mapper, "other_columns", MR_TEXT);
+}

@@ -30,6 +30,7 @@ var jobs = map[string]func() mrwasm.Step{
 	"join":           join,
 	"side-files":     sideFiles,
 	"errors":         failing,
+	"columns":        columns,
 	"fan-out":        mapOnly(fanOut, "number"),
 	"copy-text":      mapOnly(copyLine[string], "line"),
 	"copy-bytes":     mapOnly(copyLine[[]byte], "line"),

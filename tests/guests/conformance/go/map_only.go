@@ -89,3 +89,17 @@ func tooBig(_ string, out *mrwasm.RowEmitter[uint64]) error {
 	out.EmitRow(math.MaxInt64 + 1)
 	return nil
 }
+
+func columns() mrwasm.Step {
+	type stock struct {
+		Units  *int64 `mrwasm:"units_sold"`
+		Others string `mrwasm:"other_columns"`
+	}
+	return mrwasm.Map(func(row stock, out *mrwasm.RowEmitter[stock]) error {
+		if row.Units != nil {
+			row.Units = new(2 * *row.Units)
+		}
+		out.EmitRow(row)
+		return nil
+	})
+}

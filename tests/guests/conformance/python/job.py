@@ -209,6 +209,13 @@ class CopyBytes(Step):
         yield line
 
 
+class Columns(Step):
+    columns = "units_sold", "other_columns"
+
+    def mapper(self, units_sold: int | None, other_columns: str) -> Pairs[int | None, str]:
+        yield None if units_sold is None else 2 * units_sold, other_columns
+
+
 class Random(Step):
     columns = ("number",)
 

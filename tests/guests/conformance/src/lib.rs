@@ -8,7 +8,7 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 
 use mrwasm_sdk::{
-    Emitter, First, Job, Max, Min, Output, Result, Sum, Values, map, map_stateful, map_with,
+    Data, Emitter, First, Job, Max, Min, Output, Result, Sum, Values, map, map_stateful, map_with,
     parameter, parameter_or, words,
 };
 
@@ -27,6 +27,7 @@ fn choose(name: &str) -> Result<Job> {
         "join" => join(),
         "side-files" => side_files(),
         "errors" => errors(),
+        "columns" => map(double_units).into(),
         "fan-out" => map(fan_out).columns(["number"]),
         "copy-text" => map(copy_text).columns(["line"]),
         "copy-bytes" => map(copy_bytes).columns(["line"]),
@@ -246,4 +247,18 @@ fn add(key: &str, counts: &mut Values<i64>, out: &mut Emitter<String, i64>) {
 
 fn two_words(line: &str) -> (&str, &str) {
     line.split_once(' ').unwrap_or((line, ""))
+}
+
+#[derive(Data)]
+struct Stock {
+    units_sold: Option<i64>,
+    other_columns: String,
+}
+
+/// Takes one column by name, and passes the others on.
+fn double_units(row: &Stock, out: &mut Emitter<Stock>) {
+    out.emit_row(Stock {
+        units_sold: row.units_sold.map(|units| 2 * units),
+        other_columns: row.other_columns.clone(),
+    });
 }

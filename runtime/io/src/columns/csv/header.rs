@@ -85,14 +85,19 @@ impl Header {
         };
         if spec.no_header {
             let given = wanted.names().map(String::from);
-            cells = given.chain(std::iter::repeat(String::new())).take(width).collect();
+            cells = given
+                .chain(std::iter::repeat(String::new()))
+                .take(width)
+                .collect();
         } else if str::from_utf8(&text[row.range.clone()]).is_err() {
             return Err(Error::failed(
                 "its header is not valid text. Name the file's encoding with --encoding, as in \
                  --encoding latin1 or --encoding gbk.",
             ));
         }
-        let places = wanted.locate(&cells).map_err(|it| advise(it, &row, spec, wanted))?;
+        let places = wanted
+            .locate(&cells)
+            .map_err(|it| advise(it, &row, spec, wanted))?;
 
         let last_named = cells.iter().rposition(|it| !it.is_empty());
         let keeps_all = wanted.others.is_some() || wanted.named.is_empty();
@@ -161,9 +166,14 @@ fn declared_separator(text: &[u8]) -> (Option<u8>, usize) {
     let endings = text[len..].iter().take_while(|it| is_ending(it)).count();
     let line = &text[..len];
     match line.strip_prefix(b"\"").unwrap_or(line) {
-        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, padding @ ..]
-            if padding.iter().all(|it| it == separator || *it == b'"') =>
-        {
+        [
+            b's' | b'S',
+            b'e' | b'E',
+            b'p' | b'P',
+            b'=',
+            separator,
+            padding @ ..,
+        ] if padding.iter().all(|it| it == separator || *it == b'"') => {
             (Some(*separator), len + endings)
         }
         _ => (None, 0),
@@ -205,7 +215,10 @@ fn first_rows(
     let mut add = |ending: Range<usize>| {
         let (record, range) = (&text[start..from + ending.start], start..from + ending.end);
         start = range.end;
-        if !record.iter().all(|it| b",;| \t".contains(it) || *it == dialect.separator) {
+        if !record
+            .iter()
+            .all(|it| b",;| \t".contains(it) || *it == dialect.separator)
+        {
             let cells = cells_of(record, dialect);
             rows.push(Candidate {
                 dialect,
@@ -229,7 +242,9 @@ fn first_rows(
 fn cells_of(record: &[u8], dialect: Dialect) -> Vec<String> {
     let name = |cell: &[u8]| String::from_utf8_lossy(cell).into_owned();
     match RowSplitter::new(record, dialect).split(0..record.len(), 1) {
-        Ok(row) => (0..row.len()).map(|it| name(&row.value(it, &mut Vec::new()).unwrap_or_default())).collect(),
+        Ok(row) => (0..row.len())
+            .map(|it| name(&row.value(it, &mut Vec::new()).unwrap_or_default()))
+            .collect(),
         Err(_) => vec![name(record)],
     }
 }
@@ -244,7 +259,12 @@ fn best_for(wanted: &Wanted, rows: Vec<Candidate>) -> Option<Candidate> {
     rows.into_iter().min_by_key(|row| {
         let missing = wanted.named.len() - row.names_found(wanted);
         let is_alone = row.filled() < 2;
-        (missing, is_alone, row.range.start, usize::MAX - row.filled())
+        (
+            missing,
+            is_alone,
+            row.range.start,
+            usize::MAX - row.filled(),
+        )
     })
 }
 

@@ -27,7 +27,9 @@ pub(crate) fn parse(records: &Packed, header: &Header, wanted: &Wanted) -> Parse
         for (&index, &place) in wanted.named.iter().zip(&header.places) {
             let field = &wanted.fields[index];
             let is_never_null = field.kind == Kind::Text && !field.nullable;
-            let text = row.value(place, &mut room).or(is_never_null.then(Span::default));
+            let text = row
+                .value(place, &mut room)
+                .or(is_never_null.then(Span::default));
             cell::push(&mut columns[index], field, text, header.decimal)?;
         }
         if let Some(index) = wanted.others {

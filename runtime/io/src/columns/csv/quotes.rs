@@ -77,5 +77,7 @@ impl Quotes {
 /// Each bit says whether an odd number are set, up to and including it.
 #[inline(always)]
 fn prefix_xor(bits: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)
+    [1, 2, 4, 8, 16, 32]
+        .iter()
+        .fold(bits, |bits, shift| bits ^ bits << shift)
 }

@@ -67,7 +67,9 @@ impl<'a> RowSplitter<'a> {
     /// `range` leaves out the record's ending. It is expected to have `width` cells.
     #[inline(always)]
     pub(super) fn split(&mut self, range: Range<usize>, width: usize) -> Result<Row<'_>, String> {
-        let separators = self.separators.take_before(range.end, width.saturating_sub(1));
+        let separators = self
+            .separators
+            .take_before(range.end, width.saturating_sub(1));
         let has_escapes = !self.escapes.take_before(range.end, 0).is_empty();
         if !self.faults.take_before(range.end, 0).is_empty() {
             return Err(bad_quotes("a cell goes on after its closing quote"));
@@ -113,7 +115,10 @@ impl<'a> Row<'a> {
         let before = self.separators.get(index.wrapping_sub(1));
         let start = before.map_or(self.range.start, |&it| it as usize + 1);
         let after = self.separators.get(index);
-        Span::new(self.text, start..after.map_or(self.range.end, |&it| it as usize))
+        Span::new(
+            self.text,
+            start..after.map_or(self.range.end, |&it| it as usize),
+        )
     }
 
     /// `None` for an empty cell without quotes, which is null. `room` holds one that had to be
@@ -125,11 +130,16 @@ impl<'a> Row<'a> {
             return Some(cell);
         }
         let inside = cell.take(cell.len() - 1).skip(1);
-        Some(if self.has_escapes { undoubled(&inside, room) } else { inside })
+        Some(if self.has_escapes {
+            undoubled(&inside, room)
+        } else {
+            inside
+        })
     }
 
     pub(super) fn is_empty_at(&self, index: usize) -> bool {
-        self.value(index, &mut Vec::new()).is_none_or(Span::is_empty)
+        self.value(index, &mut Vec::new())
+            .is_none_or(Span::is_empty)
     }
 
     /// A spreadsheet saves an empty row as its separators.

@@ -74,12 +74,22 @@ impl<'a> Parser<'a> {
             let mut room = Vec::new();
             let text = match &self.found[index] {
                 Some(value) => value.text(&mut room)?,
-                None => self.namesake_of(index)?.map_or(Ok(None), |it| it.text(&mut room))?,
+                None => self
+                    .namesake_of(index)?
+                    .map_or(Ok(None), |it| it.text(&mut room))?,
             };
-            cell::push(&mut columns[index], &self.wanted.fields[index], text, Decimal::Point)?;
+            cell::push(
+                &mut columns[index],
+                &self.wanted.fields[index],
+                text,
+                Decimal::Point,
+            )?;
         }
         if let Some(others) = self.wanted.others {
-            let unused = self.namesakes.iter().filter(|it| self.found[it.0].is_some());
+            let unused = self
+                .namesakes
+                .iter()
+                .filter(|it| self.found[it.0].is_some());
             unused.for_each(|&(_, place, value)| self.pass_on(place, value, columns));
             ObjectWriter::new(packed(&mut columns[others])).finish();
         }
@@ -98,7 +108,11 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(always)]
-    fn next_key(&mut self, members: &mut Members<'a>, place: usize) -> Result<Option<Target>, String> {
+    fn next_key(
+        &mut self,
+        members: &mut Members<'a>,
+        place: usize,
+    ) -> Result<Option<Target>, String> {
         match self.recent_keys.get(place) {
             Some(recent) if members.skip(recent.lead) => Ok(Some(recent.target)),
             _ if members.is_at_end() => Ok(None),
@@ -107,7 +121,11 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(never)]
-    fn learn_key(&mut self, members: &mut Members<'a>, place: usize) -> Result<Option<Target>, String> {
+    fn learn_key(
+        &mut self,
+        members: &mut Members<'a>,
+        place: usize,
+    ) -> Result<Option<Target>, String> {
         let Some((name, lead)) = members.key()? else {
             return Ok(None);
         };
@@ -136,7 +154,9 @@ impl<'a> Parser<'a> {
     fn pass_on(&self, place: usize, value: Json<'_>, columns: &mut [Column]) {
         if let Some(index) = self.wanted.others {
             let mut object = ObjectWriter::new(packed(&mut columns[index]));
-            value.written.append_to(object.member(&self.recent_keys[place].rewritten));
+            value
+                .written
+                .append_to(object.member(&self.recent_keys[place].rewritten));
         }
     }
 }

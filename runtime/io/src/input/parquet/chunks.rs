@@ -103,7 +103,9 @@ impl State {
             chunk.window = self.handle.read_ranges(&[range])?.remove(0);
             chunk.window_start = start;
         }
-        Ok(Some(chunk.window.slice((start - chunk.window_start) as usize..)))
+        Ok(Some(
+            chunk.window.slice((start - chunk.window_start) as usize..),
+        ))
     }
 }
 

@@ -44,7 +44,12 @@ impl Footer {
             return Ok(Self::default());
         };
         let metadata = read_metadata(handle, len, reader)?;
-        let names: Vec<_> = metadata.schema().fields().iter().map(|it| it.name()).collect();
+        let names: Vec<_> = metadata
+            .schema()
+            .fields()
+            .iter()
+            .map(|it| it.name())
+            .collect();
         let places = reader.wanted.locate(&names);
         let places = places.map_err(|it| it.at(handle.file.path().display()))?;
         let is_read = |it: &usize| reader.wanted.others.is_some() || places.contains(it);
@@ -61,7 +66,10 @@ impl Footer {
             rows_before = rows_before.saturating_add(group.num_rows() as u64);
         }
         let layout = Some(Layout {
-            places: places.iter().map(|it| read.partition_point(|at| at < it)).collect(),
+            places: places
+                .iter()
+                .map(|it| read.partition_point(|at| at < it))
+                .collect(),
             projection: ProjectionMask::roots(metadata.parquet_schema(), read),
             metadata,
         });
@@ -69,7 +77,10 @@ impl Footer {
     }
 
     pub(in crate::input) fn columns(&self) -> Vec<Field> {
-        let fields = self.layout.iter().flat_map(|it| it.metadata.schema().fields());
+        let fields = self
+            .layout
+            .iter()
+            .flat_map(|it| it.metadata.schema().fields());
         fields.map(|it| natural_field(it)).collect()
     }
 
@@ -89,7 +100,9 @@ fn read_metadata(handle: &Handle, len: u64, reader: &Reader) -> Result<ArrowRead
     let read = |range: Range<u64>| Ok::<_, Error>(handle.read_ranges(&[range])?.remove(0));
     let tail = read(len.saturating_sub(TAIL_BYTES)..len)?;
     let footer_len = FooterTail::try_from(&tail[..]).map(|it| it.metadata_length() as u64);
-    let start = footer_len.ok().and_then(|it| len.checked_sub(TAIL_BYTES + it));
+    let start = footer_len
+        .ok()
+        .and_then(|it| len.checked_sub(TAIL_BYTES + it));
     let start = start.ok_or_else(|| damaged(handle, "it does not end as one does"))?;
     let budget = &reader.limits.budget;
     let _reservation = budget.reserve("a Parquet file's footer", (len - start) as usize)?;

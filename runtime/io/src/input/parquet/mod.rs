@@ -79,7 +79,11 @@ impl RowGroupReader {
 
     fn next_small_batch(&mut self) -> Result<Option<RecordBatch>> {
         loop {
-            let Some(rows) = self.decoded.pop().map(Ok).or_else(|| self.decode().transpose())
+            let Some(rows) = self
+                .decoded
+                .pop()
+                .map(Ok)
+                .or_else(|| self.decode().transpose())
             else {
                 return Ok(None);
             };
@@ -129,12 +133,17 @@ impl RowGroupReader {
     }
 
     fn open_group(&self, number: usize) -> Result<(ParquetRecordBatchReader, Chunks)> {
-        let (layout, len) = (layout_of(&self.source), self.source.file.size().unwrap_or(0));
+        let (layout, len) = (
+            layout_of(&self.source),
+            self.source.file.size().unwrap_or(0),
+        );
         let group = layout.metadata.metadata().row_group(number);
         let (mut chunks, mut plain_bytes) = (Vec::new(), 0u64);
         for (leaf, column) in group.columns().iter().enumerate() {
             if layout.projection.leaf_included(leaf) {
-                let start = column.dictionary_page_offset().unwrap_or(column.data_page_offset());
+                let start = column
+                    .dictionary_page_offset()
+                    .unwrap_or(column.data_page_offset());
                 let end = (start as u64).saturating_add(column.compressed_size() as u64);
                 if end > len {
                     return Err(damaged(&self.handle, "a column is outside the file"));
@@ -149,11 +158,14 @@ impl RowGroupReader {
 
         let chunks = Chunks::open(&self.handle, chunks, &self.source.reader)?;
         let batches = guarded(&self.handle, || {
-            ParquetRecordBatchReaderBuilder::new_with_metadata(chunks.clone(), layout.metadata.clone())
-                .with_projection(layout.projection.clone())
-                .with_row_groups(vec![number])
-                .with_batch_size(rows as usize)
-                .build()
+            ParquetRecordBatchReaderBuilder::new_with_metadata(
+                chunks.clone(),
+                layout.metadata.clone(),
+            )
+            .with_projection(layout.projection.clone())
+            .with_row_groups(vec![number])
+            .with_batch_size(rows as usize)
+            .build()
         })?;
         Ok((batches, chunks))
     }
@@ -161,7 +173,9 @@ impl RowGroupReader {
 
 fn text_bytes(rows: &RecordBatch) -> usize {
     let columns = rows.columns().iter();
-    let strings = columns.clone().flat_map(|it| it.as_string_view_opt().map(|it| it.views()));
+    let strings = columns
+        .clone()
+        .flat_map(|it| it.as_string_view_opt().map(|it| it.views()));
     let binaries = columns.flat_map(|it| it.as_binary_view_opt().map(|it| it.views()));
     // A view starts with its value's length.
     let bytes_in = |views: &[u128]| views.iter().map(|&it| it as u32 as usize).sum::<usize>();

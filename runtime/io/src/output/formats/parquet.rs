@@ -6,7 +6,9 @@ use arrow_schema::SchemaRef;
 use mrwasm_model::{Batch, Compression, Error, Field, Result};
 use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
 use parquet::basic::Compression as Codec;
-use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData};
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use crate::columns::arrow;
@@ -58,7 +60,11 @@ impl Parquet {
         Ok(RowGroupWriter(writer?))
     }
 
-    pub(in crate::output) fn write(&self, batch: &Batch, to: &mut RowGroupWriter) -> io::Result<()> {
+    pub(in crate::output) fn write(
+        &self,
+        batch: &Batch,
+        to: &mut RowGroupWriter,
+    ) -> io::Result<()> {
         let rows = arrow::from_batch(batch, &self.schema).map_err(io::Error::other)?;
         Ok(to.0.write(&rows)?)
     }
@@ -107,7 +113,10 @@ impl RowGroupWriter {
 
 fn moved(group: RowGroupMetaData, by: i64, ordinal: i32) -> io::Result<RowGroupMetaData> {
     let start = group.file_offset().unwrap_or(0) + by;
-    let mut group = group.into_builder().set_file_offset(start).set_ordinal(ordinal);
+    let mut group = group
+        .into_builder()
+        .set_file_offset(start)
+        .set_ordinal(ordinal);
     for column in group.take_columns() {
         let data = column.data_page_offset() + by;
         let dictionary = column.dictionary_page_offset().map(|it| it + by);

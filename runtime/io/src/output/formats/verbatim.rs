@@ -33,7 +33,10 @@ impl Verbatim {
     /// The records go under the first file's header, so all must have one like it.
     pub(in crate::output) fn of_records(inputs: &[Input], asked: OutputFormat) -> Result<Self> {
         let mut first = None;
-        for input in inputs.iter().filter(|it| it.reader.wanted.original.is_some()) {
+        for input in inputs
+            .iter()
+            .filter(|it| it.reader.wanted.original.is_some())
+        {
             for file in &input.files {
                 let mut heading = input.reader.heading(file)?;
                 match heading.separator {
@@ -73,7 +76,9 @@ impl Verbatim {
                 )));
             }
         };
-        let line = header.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&header);
+        let line = header
+            .strip_prefix("\u{FEFF}".as_bytes())
+            .unwrap_or(&header);
         if !line.is_empty() && without_ending(line) == line {
             header.push(b'\n');
         }
