@@ -40,7 +40,9 @@ def small_files(runs: int) -> None:
 def load_postgres(runs: int) -> None:
     """Each makes the table anew, and then prints a checksum of it, which is not timed."""
     rows = f"{input_path('half_of_sales')}/sales.csv"
-    columns = "id bigint, time text, city text, product text, units bigint, unit_price float8, note text"
+    columns = (
+        "id bigint, time text, city text, product text, units bigint, unit_price float8, note text"
+    )
     checksum = "select count(*), sum(hashtext(sales::text)) from sales"
     with started(postgres) as variables:
         ENVIRONMENT.update(tool_variables())
@@ -52,7 +54,9 @@ def load_postgres(runs: int) -> None:
         }
         reset = f"drop table if exists sales; create table sales ({columns})"
         before, after = [*psql, "-c", reset, "-c", "checkpoint"], [*psql, "-c", checksum]
-        ours, theirs = (it.seconds for it in race(commands, runs, before=before, after=after).values())
+        ours, theirs = (
+            it.seconds for it in race(commands, runs, before=before, after=after).values()
+        )
     print(
         f"{ours:.2f} s against psql's {theirs:.2f} s: {ours / theirs:.2f}x its time "
         f"({MAX_OVER_PSQL}x {verdict(ours / theirs <= MAX_OVER_PSQL)})"
@@ -77,7 +81,9 @@ def conversions(runs: int) -> None:
             MRWASM: [*probe("sales"), "--input", rows, "--output", out, *flags],
             "DuckDB": [*duckdb, rows, f"{out}/all.{suffix}"],
         }
-        timings = race(commands, runs, before=["rm", "-rf", out], after=[*duckdb, f"{out}/*.{suffix}"])
+        timings = race(
+            commands, runs, before=["rm", "-rf", out], after=[*duckdb, f"{out}/*.{suffix}"]
+        )
         ours, theirs = (it.seconds for it in timings.values())
         print(f"to {suffix}: {ours:.2f} s against DuckDB's {theirs:.2f} s: {theirs / ours:.1f}x")
     shutil.rmtree(FOLDER / out)
@@ -99,4 +105,6 @@ def remote(runs: int) -> None:
             for place in [places["S3"], places["HDFS"]]:
                 time_once([BINARY, "fs", "put", str(path), place])
             timings = race({name: run(job, "--input", it) for name, it in places.items()}, runs)
-            print(f"{job}:", ", ".join(f"{name} {it.seconds:.2f} s" for name, it in timings.items()))
+            print(
+                f"{job}:", ", ".join(f"{name} {it.seconds:.2f} s" for name, it in timings.items())
+            )

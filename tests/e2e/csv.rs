@@ -20,6 +20,7 @@ fn every_way_of_saving_it_gives_the_same_rows() {
         "\u{FEFF}name,count\r\nmill,1\r\nkiln,20",
         "name,count\rmill,1\rkiln,20\r",
         "name;count\nmill;1\nkiln;20\n",
+        "count, \"name\", \"x, y\"\n1, mill, \"a, b\"\n20, \"kiln\", \n",
         "name|count\nmill|1\nkiln|20\n",
         "sep=^\r\nname^count\r\nmill^1\r\nkiln^20\r\n",
         "\u{FEFF}\"sep=;\"\nname;count\nmill;1\nkiln;20\n",
@@ -45,6 +46,7 @@ fn every_way_of_saving_it_gives_the_same_rows() {
 fn the_format_comes_from_the_suffix_beneath_the_codecs() {
     let place = Place::with("in/a.CSV", CLEAN);
     place.write("in/b.tsv", "count\tname\n3\ta,b\n");
+    place.write("in/b2.tsv", "count;name\n");
     place.write("in/c.ndjson", r#"{"name":"forge","count":4}"#);
     place.shell("gzip in/a.CSV in/c.ndjson").ok();
     assert_eq!(
@@ -92,6 +94,18 @@ fn a_decimal_comma_is_read_only_when_asked_for() {
     assert_eq!(run("--decimal-comma").ok(), "Oslo\t2\t3\t7.0\n");
     place.write("a.csv", "city;units;unit_price\nOslo;2;1.500\n");
     run("--decimal-comma").fails(&["line 2", "\"1.500\"", "no point"]);
+}
+
+#[test]
+fn the_usual_marks_of_a_missing_value_are_null_except_in_text() {
+    let place = Place::with(
+        "a.csv",
+        "id,text,bytes,float,flag\n1,NA,,NA,\\N\n2,NULL,,#N/A,null\n",
+    );
+    assert_eq!(
+        place.run("@probe:typed --input a.csv").ok(),
+        "1\tNA\t\t\t\n2\tNULL\t\t\t\n"
+    );
 }
 
 #[test]

@@ -44,7 +44,9 @@ def tool_variables(debian: Path = DEBIAN) -> Variables:
 
 def succeeds(command: Command, stdin: str = "", debian: Path = DEBIAN) -> bool:
     environment = os.environ | tool_variables(debian)
-    ran = subprocess.run(command, env=environment, input=stdin.encode(), capture_output=True)
+    ran = subprocess.run(
+        command, env=environment, input=stdin.encode(), capture_output=True, check=False
+    )
     return ran.returncode == 0
 
 
@@ -195,7 +197,7 @@ def main(command: list[str]) -> int:
     with ExitStack() as stack:
         for server in [postgres, mariadb, s3, small_hdfs, lagging_hdfs]:
             variables |= stack.enter_context(started(server))
-        return subprocess.run(command, env=os.environ | variables).returncode
+        return subprocess.run(command, env=os.environ | variables, check=False).returncode
 
 
 if __name__ == "__main__":

@@ -4,6 +4,9 @@ use atoi::FromRadix10SignedChecked;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mrwasm_model::{Column, Field, Kind, Span, Value};
 
+/// How spreadsheets, R and databases write a missing number or truth.
+const NULLS: [&str; 6] = ["", "NA", "N/A", "#N/A", "NULL", r"\N"];
+
 /// How a file writes fractions.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Decimal {
@@ -53,7 +56,12 @@ fn push_less_usual(
     decimal: Decimal,
 ) -> Result<(), String> {
     let trimmed = text.map(<[u8]>::trim_ascii);
-    let Some(text) = trimmed.filter(|it| !it.is_empty() || field.kind == Kind::Bytes) else {
+    let is_null = |text: &[u8]| {
+        NULLS
+            .iter()
+            .any(|it| text.eq_ignore_ascii_case(it.as_bytes()))
+    };
+    let Some(text) = trimmed.filter(|it| !is_null(it) || field.kind == Kind::Bytes) else {
         if !field.nullable {
             return Err(missing(field));
         }

@@ -81,6 +81,7 @@ fn first_row_len(text: &[u8]) -> usize {
     let dialect = Dialect {
         separator: b',',
         has_quotes: true,
+        is_spaced: false,
     };
     let mut len = text.len();
     Delimiter::RowEnding(dialect).find_each(text, false, |ending| {

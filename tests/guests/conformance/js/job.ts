@@ -38,6 +38,7 @@ const jobs: Record<string, () => Job> = {
   join,
   "side-files": sideFiles,
   errors,
+  columns,
   "fan-out": () => map(numbers, fanOut),
   "copy-text": () => map(lines, copy),
   "copy-bytes": () => map({ takes: { line: bytes }, key: { line: bytes } }, copy),
@@ -206,6 +207,13 @@ function errors() {
     if (key === "worse") {
       throw new Error("a bad key");
     }
+  });
+}
+
+function columns() {
+  const stock = { units_sold: int.nullable, other_columns: text };
+  return map({ takes: stock, key: stock }, ({ units_sold, other_columns }, emit) => {
+    emit({ units_sold: units_sold === null ? null : 2 * units_sold, other_columns });
   });
 }
 

@@ -59,7 +59,7 @@ impl Header {
         wanted: &Wanted,
     ) -> Result<Self> {
         let (declared, start) = declared_separator(text);
-        let dialects = dialects(declared, format, spec)?;
+        let dialects = dialects(declared, format, spec, wanted)?;
         let rows = |limit| {
             let rows_of = |&it| first_rows(text, start, more_follows, it, limit);
             dialects.iter().map(rows_of).collect::<Vec<_>>()
@@ -181,7 +181,13 @@ fn declared_separator(text: &[u8]) -> (Option<u8>, usize) {
 }
 
 /// The earlier of two wins where the header cannot tell them apart.
-fn dialects(declared: Option<u8>, format: InputFormat, spec: &ReadingSpec) -> Result<Vec<Dialect>> {
+fn dialects(
+    declared: Option<u8>,
+    format: InputFormat,
+    spec: &ReadingSpec,
+    wanted: &Wanted,
+) -> Result<Vec<Dialect>> {
+    let is_guess = spec.no_header || wanted.named.is_empty();
     let is_usable = |byte: &u8| byte.is_ascii() && !b"\"\r\n".contains(byte);
     let separators: &[u8] = match (spec.delimiter.as_deref(), declared.filter(is_usable)) {
         (Some(chosen @ [only]), _) if is_usable(only) => chosen,
@@ -192,13 +198,15 @@ fn dialects(declared: Option<u8>, format: InputFormat, spec: &ReadingSpec) -> Re
             ));
         }
         (None, Some(declared)) => &[declared],
-        (None, None) if format == InputFormat::Tsv => b"\t",
+        (None, None) if format == InputFormat::Tsv && is_guess => b"\t",
+        (None, None) if format == InputFormat::Tsv => b"\t,;|",
         (None, None) if spec.decimal_comma => b";\t|,",
         (None, None) => b",;\t|",
     };
     let dialect = |&separator| Dialect {
         separator,
         has_quotes: !spec.no_quotes,
+        is_spaced: false,
     };
     Ok(separators.iter().map(dialect).collect())
 }
@@ -219,6 +227,11 @@ fn first_rows(
             .iter()
             .all(|it| b",;| \t".contains(it) || *it == dialect.separator)
         {
+            let is_spaced = is_spaced(record, dialect);
+            let dialect = Dialect {
+                is_spaced,
+                ..dialect
+            };
             let cells = cells_of(record, dialect);
             rows.push(Candidate {
                 dialect,
@@ -237,6 +250,16 @@ fn first_rows(
     }
     rows.truncate(limit);
     rows
+}
+
+fn is_spaced(record: &[u8], mut dialect: Dialect) -> bool {
+    dialect.is_spaced = dialect.separator != b' ';
+    let mut splitter = RowSplitter::new(record, dialect);
+    let row = splitter
+        .split(0..record.len(), 1)
+        .ok()
+        .filter(|it| dialect.is_spaced && it.len() > 1);
+    row.is_some_and(|row| (1..row.len()).all(|it| row.is_spaced_at(it)))
 }
 
 fn cells_of(record: &[u8], dialect: Dialect) -> Vec<String> {

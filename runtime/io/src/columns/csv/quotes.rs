@@ -9,6 +9,8 @@ use crate::scan::Block;
 pub(crate) struct Dialect {
     pub separator: u8,
     pub has_quotes: bool,
+    /// Whether a space after a separator belongs to it, as in `a, b`.
+    pub is_spaced: bool,
 }
 
 /// Is given a text's blocks in order, from the start of a row. Its numbers are 0 or 1, and are
@@ -19,6 +21,7 @@ pub(crate) struct Quotes {
     /// It ends a cell, or it is the first of a doubled quote.
     may_open_after: u64,
     has_closed: u64,
+    is_separator: u64,
 }
 
 /// A bit for each byte of a block.
@@ -38,6 +41,7 @@ impl Quotes {
             is_inside: 0,
             may_open_after: 1,
             has_closed: 0,
+            is_separator: 0,
         }
     }
 
@@ -50,11 +54,16 @@ impl Quotes {
         let separators = block.mask_of([self.dialect.separator]);
         let line_breaks = block.mask_of(*b"\n\r");
         let cell_ends = separators | line_breaks;
+        let mut before_cells = cell_ends;
+        if self.dialect.is_spaced {
+            before_cells |= block.mask_of(*b" ") & (separators << 1 | self.is_separator);
+            self.is_separator = separators >> 63;
+        }
         let mut quotes = block.mask_of(*b"\"") * u64::from(self.dialect.has_quotes);
         // A doubled quote closes and opens again. One that would open within a cell is only text.
         let inside = loop {
             let inside = prefix_xor(quotes) ^ self.is_inside.wrapping_neg();
-            let may_open = (cell_ends | quotes) << 1 | self.may_open_after;
+            let may_open = (before_cells | quotes) << 1 | self.may_open_after;
             match quotes & inside & !may_open {
                 0 => break inside,
                 strays => quotes ^= 1 << strays.trailing_zeros(),
@@ -63,7 +72,7 @@ impl Quotes {
         let closing = quotes & !inside;
         let after_closing = (closing << 1 | self.has_closed) & block.present;
         self.is_inside = inside >> 63;
-        self.may_open_after = (cell_ends | quotes) >> 63;
+        self.may_open_after = (before_cells | quotes) >> 63;
         self.has_closed = closing >> 63;
         Marks {
             separators: separators & !inside,

@@ -11,7 +11,7 @@ use crate::scan::for_each_block;
 /// Is given the records of a text in order.
 pub(super) struct RowSplitter<'a> {
     text: &'a [u8],
-    has_quotes: bool,
+    dialect: Dialect,
     separators: Places,
     escapes: Places,
     faults: Places,
@@ -56,7 +56,7 @@ impl<'a> RowSplitter<'a> {
         });
         Self {
             text,
-            has_quotes: dialect.has_quotes,
+            dialect,
             separators,
             escapes,
             faults,
@@ -81,7 +81,7 @@ impl<'a> RowSplitter<'a> {
             text: self.text,
             range,
             separators,
-            has_quotes: self.has_quotes,
+            dialect: self.dialect,
             has_escapes,
         })
     }
@@ -99,7 +99,7 @@ pub(super) struct Row<'a> {
     text: &'a [u8],
     range: Range<usize>,
     separators: &'a [u32],
-    has_quotes: bool,
+    dialect: Dialect,
     has_escapes: bool,
 }
 
@@ -125,8 +125,11 @@ impl<'a> Row<'a> {
     /// rewritten.
     #[inline(always)]
     pub(super) fn value<'b>(&'b self, index: usize, room: &'b mut Vec<u8>) -> Option<Span<'b>> {
-        let cell = self.cell(index);
-        if *cell.first()? != b'"' || !self.has_quotes {
+        let mut cell = self.cell(index);
+        if self.dialect.is_spaced && self.is_spaced_at(index) {
+            cell = cell.skip(1);
+        }
+        if *cell.first()? != b'"' || !self.dialect.has_quotes {
             return Some(cell);
         }
         let inside = cell.take(cell.len() - 1).skip(1);
@@ -135,6 +138,11 @@ impl<'a> Row<'a> {
         } else {
             inside
         })
+    }
+
+    #[inline(always)]
+    pub(super) fn is_spaced_at(&self, index: usize) -> bool {
+        index > 0 && self.cell(index).first() == Some(&b' ')
     }
 
     pub(super) fn is_empty_at(&self, index: usize) -> bool {

@@ -110,7 +110,7 @@ impl Render for Csv {
         }
         for name in self.fields.iter().map(|it| it.name.as_bytes()) {
             // A reader goes by the header to tell the separator.
-            match name.iter().any(|it| b";\t|".contains(it)) {
+            match name.starts_with(b" ") || name.iter().any(|it| b";\t|".contains(it)) {
                 true => self.write_quoted(name, &mut header),
                 false => self.write_text(name.into(), false, &mut header),
             }
