@@ -73,8 +73,11 @@ fn each_input_can_be_read_in_its_own_way() {
     let line = "@probe:pair --input old#old new --input-format jsonl --input-format old=csv \
                 --encoding old=latin1 --delimiter old=: --no-header=old";
     assert_eq!(place.run(line).ok(), "café\t1\nmill\t2\n");
-    let misspelt = place.run(&format!("{line} --encoding olde=gbk"));
-    misspelt.is_refused(&["no input is named olde"]);
+    for flag in ["--encoding olde=gbk", "--delimiter olde=;"] {
+        place
+            .run(&format!("{line} {flag}"))
+            .is_refused(&["no input is named olde"]);
+    }
 
     let file = format!(
         "[inputs]\nnew = 'new'\nold = {{ path = 'old', format = 'csv', encoding = 'latin1', \
@@ -127,7 +130,7 @@ fn a_value_that_does_not_fit_is_a_bad_record_with_its_line_and_column() {
         ]);
         run(1).fails(&["line 7", "count has no value"]);
         run(2).fails(&["line 8", "64 bits"]);
-        run(3).fails(&["line 9", "has 1 cells", "header has 2"]);
+        run(3).fails(&["line 9", "has 1 cell,", "header names 2"]);
         run(4).fails(&["line 10", "has 3 cells"]);
         run(5).fails(&["line 11", "closing quote", "--no-quotes"]);
         run(6).ok();
@@ -177,10 +180,46 @@ fn what_cannot_be_read_names_its_cause() {
 
 #[test]
 fn a_title_is_named_where_no_column_can_show_the_header() {
+    let place = Place::with("a.csv", "Stock\na;b\n1;2\n");
+    place
+        .run("@probe:others --input a.csv")
+        .fails(&["second row has ';'", "title"]);
     for title in ["Stock", "Stock,,", "Stock, March"] {
         let place = Place::with("a.csv", format!("{title}\na,b,c\n1,2,3\n"));
         place
             .run("@probe:others --input a.csv")
             .fails(&["line 2", "title"]);
     }
+}
+
+#[test]
+fn a_value_that_spells_the_one_wanted_name_is_not_taken_for_the_header() {
+    let mask = |text: &str| Place::with("a.csv", text).run("@mask-emails --input a.csv -o out");
+    mask("email\na@b\nphone, email\n").fails(&["line 3", "2 cells"]);
+    mask("id,contact\n1,phone\n2,email\n3,post\n").fails(&["no column email"]);
+    for title in ["Email", "Email,", "Contacts"] {
+        let place = Place::with("a.csv", format!("{title}\nid,email\n1,a@b\n"));
+        assert_eq!(place.run("@mask-emails --input a.csv").ok(), "1\t***@b\n");
+    }
+}
+
+#[test]
+fn a_whole_number_may_be_written_as_other_tools_write_it() {
+    assert_eq!(
+        pairs("name,count\na,7.00\nb,-2e+05\n", "").ok(),
+        "a\t7\nb\t-200000\n"
+    );
+    for doubtful in ["7.000", "1.23457E+11", "1e19", "1e-1", "7.5", "-"] {
+        pairs(format!("name,count\na,{doubtful}\n"), "").fails(&[doubtful, "whole number"]);
+    }
+}
+
+#[test]
+fn a_very_wide_file_passes_through() {
+    let row =
+        |prefix| Vec::from_iter((0..20_000).map(|it| format!("{prefix}{it}"))).join(",") + "\n";
+    let text = row("column number ") + &row("").repeat(20);
+    let written =
+        Place::with("a.csv", &text).run("@probe:others --input a.csv --output-format csv");
+    assert!(written.ok() == text);
 }

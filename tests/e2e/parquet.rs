@@ -6,10 +6,9 @@ use crate::support::Place;
 
 const FILE: &str = "out/part-m-00000.parquet";
 
-/// Each split of the text becomes a row group.
 fn with_pairs(rows: &str) -> Place {
     let place = Place::with("a.csv", format!("name,count\n{rows}"));
-    let line = "@probe:pair --input a.csv -o out --output-format parquet --split-size 10K";
+    let line = "@probe:pair --input a.csv -o out --output-format parquet --split-size 1M";
     place.run(line).ok();
     place
 }
@@ -20,9 +19,9 @@ fn numbered(count: usize) -> String {
 
 #[test]
 fn it_is_split_by_row_group() {
-    let rows = numbered(10_000);
+    let rows = numbered(250_000);
     let place = with_pairs(&rows);
-    for (split_size, tasks) in [("1", 13), ("1M", 1)] {
+    for (split_size, tasks) in [("1", 4), ("9M", 1)] {
         let line = format!("@probe:pair --input out --split-size {split_size} --report r.json");
         assert!(place.run(&line).ok() == rows.replace(',', "\t"));
         let map = &place.json("r.json")["jobs"][0]["steps"][0]["phases"][0];
@@ -112,4 +111,50 @@ fn a_long_value_that_is_repeated_stays_within_the_memory_limit() {
     let totals = place.run("@sales-totals --input out --memory 32M --report r.json");
     assert!(totals.ok().ends_with("x\t2000\t2000\t2000.0\n"));
     assert!(place.json("r.json")["peak_memory"].as_u64().unwrap() < 70 << 20);
+}
+
+#[test]
+fn many_folders_and_tasks_make_few_row_groups_in_little_memory() {
+    let rows: String = (0..200_000)
+        .map(|it| format!("row{it},{}\n", it % 500))
+        .collect();
+    let place = Place::with("a.csv", format!("name,count\n{rows}"));
+    let flags = "--folder-by count --output-format parquet --split-size 30K --memory 64M";
+    place
+        .run(&format!(
+            "@probe:pair --input a.csv -o out {flags} --report r.json"
+        ))
+        .ok();
+    assert!(place.json("r.json")["peak_memory"].as_u64().unwrap() < 100 << 20);
+    let back = place
+        .run("@probe:pair --input out/count=7 --split-size 1 --report r.json")
+        .ok();
+    let expected = rows
+        .lines()
+        .skip(7)
+        .step_by(500)
+        .map(|it| it.replace(',', "\t") + "\n");
+    assert_eq!(back, expected.collect::<String>());
+    assert_eq!(
+        place.json("r.json")["jobs"][0]["steps"][0]["phases"][0]["tasks"],
+        1
+    );
+}
+
+#[test]
+fn rows_keep_their_order_among_small_and_large_pieces() {
+    let place = Place::new();
+    let mut all = String::new();
+    for (number, count) in [5, 90_000, 7, 3, 120_000, 2].into_iter().enumerate() {
+        let rows = numbered(count).replace("row", &format!("file{number}-"));
+        place.write(&format!("in/{number}.csv"), format!("name,count\n{rows}"));
+        all += &rows.replace(',', "\t");
+    }
+    for memory in ["16M", "1G"] {
+        let flags = format!("--output-format parquet --split-size 1M --memory {memory}");
+        place
+            .run(&format!("@probe:pair -o out --overwrite {flags}"))
+            .ok();
+        assert!(place.run("@probe:pair --input out").ok() == all, "{memory}");
+    }
 }

@@ -41,6 +41,13 @@ fn json_keeps_its_values_as_they_are_written() {
 }
 
 #[test]
+fn json_keeps_its_spelling_and_a_key_of_any_name() {
+    let place = Place::with("a.jsonl", "{\"other_columns\":1,\"eMail\":\"a@b\"}");
+    let written = place.run("@mask-emails --input a.jsonl --output-format jsonl");
+    assert_eq!(written.ok(), "{\"eMail\":\"***@b\",\"other_columns\":1}\n");
+}
+
+#[test]
 fn parquets_columns_keep_their_kinds() {
     let rows = crate::support::awkward_rows();
     let place = Place::with("a.jsonl", &rows);

@@ -128,3 +128,49 @@ fn parquets_other_types_come_as_text() {
          \"none\":null,\"id\":\"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11\"}\n"
     );
 }
+
+#[test]
+fn nested_values_are_written_as_they_would_be_alone() {
+    let place = Place::new();
+    let row = "MAP {1: ['NaN'::double]} AS map, ['\\xFF'::blob, NULL] AS list, 0.1::float AS short, \
+               [[]::int[], NULL] AS empty, NULL::struct(a int) AS none";
+    duckdb(&place, &format!("COPY (SELECT {row}) TO 'a.parquet'"));
+    assert_eq!(
+        place.mrwasm("fs text a.parquet").ok(),
+        "{\"map\":{\"1\":[\"NaN\"]},\"list\":[\"/w==\",null],\"short\":0.1,\"empty\":[[],null],\"none\":null}\n"
+    );
+    let days = "FROM (VALUES ([DATE '2026-01-01']), ([DATE 'infinity'])) t(days)";
+    duckdb(&place, &format!("COPY ({days}) TO 'b.parquet'"));
+    place
+        .run("@probe:others --input b.parquet")
+        .fails(&["row 2", "out of range"]);
+    place
+        .mrwasm("fs text b.parquet")
+        .fails(&["row 2", "out of range"]);
+
+    let repeated = "SELECT n AS id, [repeat('x', 100000)] AS long FROM range(3000) t(n)";
+    duckdb(&place, &format!("COPY ({repeated}) TO 'c.parquet'"));
+    let flags = "--output-format jsonl --compress zstd --memory 64M --report r.json";
+    place
+        .run(&format!("@probe:others --input c.parquet {flags}"))
+        .ok();
+    assert!(place.json("r.json")["peak_memory"].as_u64().unwrap() < 110 << 20);
+}
+
+#[test]
+fn columns_that_are_only_in_folders_names_are_read() {
+    let place = Place::new();
+    let rows = "FROM (VALUES ('São Paulo', 2, 1.5), ('a/b', 1, 4.0)) t(city, units, unit_price)";
+    duckdb(
+        &place,
+        &format!("COPY ({rows}) TO 'in' (format parquet, partition_by (city, units))"),
+    );
+    assert_eq!(
+        place.run("@sales-totals").ok(),
+        "São Paulo\t1\t2\t3.0\na/b\t1\t1\t4.0\n"
+    );
+    assert_eq!(
+        place.run("@probe:others").ok(),
+        "1.5\tSão Paulo\t2\n4.0\ta/b\t1\n"
+    );
+}

@@ -11,7 +11,12 @@ use mrwasm_model::{
 type Row = Vec<Option<String>>;
 
 /// `None` for a bad record.
-fn read(text: &str, format: InputFormat, names: &[&str], split_size: usize) -> Vec<Option<Row>> {
+fn read(
+    text: impl AsRef<[u8]>,
+    format: InputFormat,
+    names: &[&str],
+    split_size: usize,
+) -> Vec<Option<Row>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let spec = ReadingSpec {
@@ -180,4 +185,32 @@ fn json_lines_agrees_with_serde_json() {
         }
         assert_eq!(row[1].as_ref().map(parsed), Some(expected.into()), "{line}");
     }
+}
+
+#[test]
+fn sparks_times_do_not_wrap_around() {
+    use parquet::data_type::{Int96, Int96Type};
+    use parquet::file::writer::SerializedFileWriter;
+
+    let schema = parquet::schema::parser::parse_message_type("message m { required int96 a; }");
+    let writer = SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), Arc::default());
+    let mut writer = writer.unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let julian_days = [5_373_484, 2_305_448].map(|day| Int96::from(vec![0, 0, day]));
+    column
+        .typed::<Int96Type>()
+        .write_batch(&julian_days, None, None)
+        .unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+
+    let rows = read(
+        writer.into_inner().unwrap(),
+        InputFormat::Parquet,
+        &["a"],
+        MIB,
+    );
+    let expected = ["9999-12-31T00:00:00", "1600-01-01T00:00:00"];
+    assert_eq!(rows, expected.map(|it| Some(vec![Some(it.to_string())])));
 }

@@ -47,6 +47,10 @@ impl Input {
         let switches = [&self.decimal_comma, &self.no_header, &self.no_quotes];
         let named = self.input_format.iter().chain(&self.encoding);
         let named = named.flat_map(|it| it.split_once('=')).map(|it| it.0);
+        let has_names = self.inputs.iter().any(|it| it.name.is_some());
+        let is_word = |it: &&str| has_names && it.chars().all(char::is_alphanumeric);
+        let before_delimiters = self.delimiter.iter().flat_map(|it| it.split_once('='));
+        let named = named.chain(before_delimiters.map(|it| it.0).filter(is_word));
         let mut names = named.chain(switches.into_iter().flatten().map(String::as_str));
         if let Some(name) = names.find(|it| !it.is_empty() && !self.is_name(it)) {
             return Err(Error::usage(format!(

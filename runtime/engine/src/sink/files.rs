@@ -64,7 +64,7 @@ impl FileSink {
             budget: resources.budget.clone(),
             scratch: resources.scratch.clone(),
             queue: Mutex::new(Queue {
-                files: Some(PartFiles::new(destination)),
+                files: Some(PartFiles::new(destination, job)),
                 next_task: 0,
                 waiting: BTreeMap::new(),
                 spare: Vec::new(),
@@ -82,9 +82,10 @@ impl FileSink {
         let mut queue = self.queue.lock();
         queue.spare.clear();
         let files = queue.files.take().expect("every task has ended");
+        report.output_rows = queue.rows_written;
+        drop(queue);
         let destination;
         (destination, report.output_bytes) = files.finish(&self.encoders)?;
-        report.output_rows = queue.rows_written;
         Ok(destination)
     }
 
@@ -134,17 +135,18 @@ impl Encoded {
         Ok(())
     }
 
-    fn seal(&mut self, encoders: &Encoders) -> Result<()> {
+    fn finish(&mut self, encoders: &Encoders) -> Result<()> {
         for (folder, segment) in &mut self.in_memory {
-            encoders.of(folder).encoder.seal(segment)?;
+            encoders.of(folder).encoder.finish(segment)?;
         }
         self.bytes_in_memory = self.in_memory.values().map(Segment::memory).sum();
         Ok(())
     }
 
-    /// For one that is sealed.
-    fn move_to_disk(&mut self, scratch: &Arc<Scratch>) -> Result<()> {
+    /// One that is finished takes nothing from the budget to do so.
+    fn move_to_disk(&mut self, encoders: &Encoders, scratch: &Arc<Scratch>) -> Result<()> {
         for (folder, segment) in &mut self.in_memory {
+            encoders.of(folder).encoder.seal(segment)?;
             if !segment.bytes.is_empty() {
                 let mut spool = SpoolWriter::new(scratch)?;
                 spool.write(&segment.bytes)?;
@@ -202,7 +204,9 @@ impl Reclaim for FileSink {
         }
         let mut latest_first = queue.waiting.values_mut().rev();
         match latest_first.find(|piece| piece.reservation.bytes() > 0) {
-            Some(piece) => piece.move_to_disk(&self.scratch).map(|()| true),
+            Some(piece) => piece
+                .move_to_disk(&self.encoders, &self.scratch)
+                .map(|()| true),
             None => Ok(false),
         }
     }
@@ -240,7 +244,7 @@ impl Piece for FilePiece<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.encoded.seal(&self.sink.encoders)
+        self.encoded.finish(&self.sink.encoders)
     }
 
     fn publish(self: Box<Self>) -> Result<()> {
@@ -258,8 +262,7 @@ impl FilePiece<'_> {
         let fits = piece.bytes_in_memory <= sink.piece_limit
             && (unreserved == 0 || piece.reservation.try_grow(unreserved));
         if !fits {
-            piece.seal(&sink.encoders)?;
-            piece.move_to_disk(&sink.scratch)?;
+            piece.move_to_disk(&sink.encoders, &sink.scratch)?;
         }
         Ok(())
     }

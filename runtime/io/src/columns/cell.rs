@@ -70,13 +70,7 @@ fn push_less_usual(
     };
     let decoded;
     let value = match (field.kind, decimal) {
-        // Pandas writes whole numbers so, in a column that has gaps.
-        (Kind::Int, Decimal::Point) => {
-            int(text.strip_suffix(b".0").unwrap_or(text)).map(Value::Int)
-        }
-        (Kind::Int, Decimal::Comma) => {
-            int(text.strip_suffix(b",0").unwrap_or(text)).map(Value::Int)
-        }
+        (Kind::Int, _) => whole_number(text, decimal).map(Value::Int),
         (Kind::Float, Decimal::Point) => float(text).map(Value::Float),
         (Kind::Float, Decimal::Comma) => float_with_comma(text).map(Value::Float),
         (Kind::Bool, _) => truth(text).map(Value::Bool),
@@ -87,6 +81,24 @@ fn push_less_usual(
     };
     column.push(value.ok_or_else(|| misfit(field, text, decimal))?);
     Ok(())
+}
+
+/// Pandas writes `7.0` and R `1e+05`. But `7.000` may be seven thousand, and `1.23457E+11` has lost
+/// some digits.
+fn whole_number(text: &[u8], decimal: Decimal) -> Option<i64> {
+    let point = if decimal == Decimal::Comma {
+        b','
+    } else {
+        b'.'
+    };
+    let Some(at) = text.iter().position(|it| [point, b'e', b'E'].contains(it)) else {
+        return int(text);
+    };
+    let (whole, rest) = (int(&text[..at])?, &text[at + 1..]);
+    match text[at] == point {
+        true => (rest.len() != 3 && rest.iter().all(|&it| it == b'0')).then_some(whole),
+        false => whole.checked_mul(10i64.checked_pow(int(rest)?.try_into().ok()?)?),
+    }
 }
 
 /// A point there groups thousands, or else the flag is wrong; neither is guessed at.
@@ -118,7 +130,7 @@ pub(super) fn missing(field: &Field) -> String {
 
 fn misfit(field: &Field, text: &[u8], decimal: Decimal) -> String {
     let what = match (field.kind, decimal) {
-        (Kind::Int, _) => "a whole number of 64 bits",
+        (Kind::Int, _) => "a plain whole number of 64 bits",
         (Kind::Float, Decimal::Point) if float_with_comma(text).is_some() => {
             "a number. If its comma is a decimal one, pass --decimal-comma"
         }

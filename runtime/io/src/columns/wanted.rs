@@ -1,5 +1,7 @@
 //! The columns that a mapper takes, and how they are found among a file's.
 
+use std::collections::HashMap;
+
 use mrwasm_model::{
     Batch, Error, Field, InputFormat, Kind, ORIGINAL_RECORD, OTHER_COLUMNS, Result, Values,
 };
@@ -10,6 +12,7 @@ pub(crate) struct Wanted {
     pub fields: Vec<Field>,
     /// The indexes of those that are looked for in a file.
     pub named: Vec<usize>,
+    by_name: HashMap<String, usize>,
     pub others: Option<usize>,
     pub original: Option<usize>,
     /// Whether a key of JSON can be a column's under another spelling.
@@ -29,10 +32,19 @@ impl Wanted {
     pub(crate) fn new(fields: &[Field]) -> Self {
         let find = |name| fields.iter().position(|it| it.name == name);
         let (others, original) = (find(OTHER_COLUMNS), find(ORIGINAL_RECORD));
+        Self::with(fields, others, original)
+    }
+
+    fn with(fields: &[Field], others: Option<usize>, original: Option<usize>) -> Self {
         let is_named = |&index: &usize| ![others, original].contains(&Some(index));
+        let named: Vec<_> = (0..fields.len()).filter(is_named).collect();
         Self {
+            by_name: named
+                .iter()
+                .map(|&it| (fields[it].name.clone(), it))
+                .collect(),
             fields: fields.to_vec(),
-            named: (0..fields.len()).filter(is_named).collect(),
+            named,
             others,
             original,
             takes_namesakes: true,
@@ -41,14 +53,14 @@ impl Wanted {
 
     /// Just these names, whatever they are, and then the others.
     pub(crate) fn exactly(fields: &[Field]) -> Self {
-        let last = fields.len() - 1;
         Self {
-            fields: fields.to_vec(),
-            named: (0..last).collect(),
-            others: Some(last),
-            original: None,
             takes_namesakes: false,
+            ..Self::with(fields, Some(fields.len() - 1), None)
         }
+    }
+
+    pub(super) fn index_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
     }
 
     /// Whether it is a mapper of lines rather than of columns.

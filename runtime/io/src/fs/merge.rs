@@ -78,13 +78,8 @@ impl Merged<'_> {
 
 /// With its ending.
 fn first_row_len(text: &[u8]) -> usize {
-    let dialect = Dialect {
-        separator: b',',
-        has_quotes: true,
-        is_spaced: false,
-    };
     let mut len = text.len();
-    Delimiter::RowEnding(dialect).find_each(text, false, |ending| {
+    Delimiter::RowEnding(Dialect::USUAL).find_each(text, false, |ending| {
         len = ending.end;
         ControlFlow::Break(())
     });

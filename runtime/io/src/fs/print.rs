@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mrwasm_model::{
-    BATCH_BYTES, Budget, Cancel, Field, GIB, IoContext, Kind, Limits, OTHER_COLUMNS, ReadingSpec,
-    Result, Size, Values,
+    BATCH_BYTES, Budget, Cancel, Error, Field, GIB, IoContext, Kind, Limits, OTHER_COLUMNS,
+    ReadingSpec, Result, Size, Values,
 };
 
 use super::{data_files, has_suffix, open, reading};
@@ -49,6 +49,9 @@ fn print_rows(path: &Path, out: &mut dyn Write, cancel: &Cancel) -> Result<()> {
         let split = split?;
         let mut batches = split.read();
         while let Some(records) = batches.next_records()? {
+            if let Some((&row, why)) = records.misfits.first_key_value() {
+                return Err(Error::failed(why).at(records.origin.place(row..row + 1)?));
+            }
             if let Values::Packed(objects) = &records.batch.columns[0].values {
                 let mut lines = objects.iter().flat_map(|it| [it.bytes(), b"\n"]);
                 lines.try_for_each(|it| out.write_all(it)).cannot(writing)?;

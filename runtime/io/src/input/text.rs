@@ -5,16 +5,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
-use mrwasm_model::{BATCH_BYTES, Error, InputFormat, IoContext, Kind, Packed, Result, Url};
+use mrwasm_model::{
+    BATCH_BYTES, Error, InputFormat, IoContext, Kind, MIB, Packed, Result, Size, Url,
+};
 
 use super::delimiter::{Delimiter, count_line_endings};
 use super::encoding::Start;
 use super::framer::{Framer, Frames, FramingError};
 use super::handle::Handle;
 use super::reader::{Form, Source};
-use super::{Origin, Reader, Records};
+use super::{InputFile, Origin, Reader, Records};
 use crate::codec::{self, Allowance};
 use crate::columns::csv::Header;
+
+const MAX_HEADER_BYTES: usize = 4 * MIB;
 
 pub(super) struct TextReader {
     pub source: Arc<Source>,
@@ -121,18 +125,39 @@ fn read_form(
         InputFormat::Whole | InputFormat::Parquet => return Ok((Form::Whole, 0)),
         InputFormat::Csv | InputFormat::Tsv => {}
     }
-    let file = &handle.file;
-    let len = file.size().filter(|_| file.codec().is_none());
-    let len = len.map_or(BATCH_BYTES, |it| BATCH_BYTES.min(4 * it as usize + 1));
-    let (text, more_follows) = framer.peek(len).cannot(|| file.reading())?;
-    let header = Header::find(text, more_follows, format, &reader.spec, &reader.wanted);
-    let mut header = header.map_err(|it| it.at(file.path().display()))?;
+    let mut header = find_header(reader, format, framer, &handle.file)?;
     let lines = count_line_endings(&header.preamble);
     framer.consume(header.preamble.len());
     if has_bom {
         header.preamble.splice(..0, "\u{FEFF}".bytes());
     }
     Ok((Form::Csv(header.into()), lines))
+}
+
+fn find_header(
+    reader: &Reader,
+    format: InputFormat,
+    framer: &mut Framer,
+    file: &InputFile,
+) -> Result<Header> {
+    let (path, limit) = (file.path().display(), reader.limits.max_record_size);
+    // Decoding can triple a file's size.
+    let size = file.size().filter(|_| file.codec().is_none());
+    let mut len = size.map_or(BATCH_BYTES, |it| BATCH_BYTES.min(3 * it as usize + 1));
+    loop {
+        let (text, more_follows) = framer.peek(len).cannot(|| file.reading())?;
+        let found = Header::find(text, more_follows, format, &reader.spec, &reader.wanted);
+        match found.map_err(|it| it.at(&path))? {
+            Some(header) => return Ok(header),
+            None if len < MAX_HEADER_BYTES.min(limit.0) => len *= 2,
+            None => {
+                return Err(Error::failed(format!(
+                    "{path} has no whole row in its first {}. A quote may be left open.",
+                    Size(len)
+                )));
+            }
+        }
+    }
 }
 
 impl TextReader {

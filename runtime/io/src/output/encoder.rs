@@ -4,15 +4,18 @@ use std::io;
 use std::sync::Arc;
 
 use mrwasm_model::{
-    Batch, Budget, Compression, ErrorKind, Field, IoContext, MIB, OutputFormat, OutputSpec, Result,
+    BATCH_BYTES, Batch, Budget, Compression, ErrorKind, Field, IoContext, MIB, OutputFormat,
+    OutputSpec, Result,
 };
 
-use super::formats::{Csv, JsonLines, Parquet, Render, RowGroup, RowGroupWriter, Text, Verbatim};
+use super::formats::{Csv, JsonLines, Parquet, Render, RowGroup, Text, Verbatim};
 use super::layout::{Layout, packed_column};
 use crate::{Input, codec};
 
 /// Each member starts with an empty dictionary, which costs little at this size.
 const MEMBER_BYTES: usize = 4 * MIB;
+const MIN_ROW_GROUP_BYTES: usize = MIB;
+const MAX_ROW_GROUP_BYTES: usize = 64 * MIB;
 
 pub struct Encoder {
     layout: Layout,
@@ -31,7 +34,8 @@ pub struct Segment {
     /// What is ready to be written. Its owner takes it away as it likes.
     pub bytes: Vec<u8>,
     uncompressed: Vec<u8>,
-    unfinished: Option<Box<RowGroupWriter>>,
+    /// What is to be a row group, and its size.
+    rows: (Vec<Batch>, usize),
     row_groups: Vec<RowGroup>,
 }
 
@@ -48,15 +52,39 @@ impl Segment {
     }
 
     pub fn memory(&self) -> usize {
-        let unfinished = self.unfinished.as_ref().map_or(0, |it| it.memory());
-        self.bytes.len() + self.uncompressed.len() + unfinished
+        self.bytes.len() + self.uncompressed.len() + self.rows.1
+    }
+
+    /// Takes the rows that [`Encoder::finish`] left in a later segment.
+    pub fn take_rows(&mut self, later: &mut Segment) {
+        let (batches, _) = std::mem::take(&mut later.rows);
+        batches.into_iter().for_each(|it| self.add_rows(it));
+    }
+
+    fn add_rows(&mut self, batch: Batch) {
+        self.rows.1 += batch.bytes();
+        match self
+            .rows
+            .0
+            .last_mut()
+            .filter(|it| it.bytes() + batch.bytes() < BATCH_BYTES)
+        {
+            Some(last) => {
+                for (column, more) in last.columns.iter_mut().zip(&batch.columns) {
+                    column.extend_from(more, 0..more.len());
+                }
+            }
+            None => self.rows.0.push(batch),
+        }
     }
 }
 
 impl Framing {
-    /// For a sealed segment, all of whose bytes are the next in the file.
-    pub fn add(&mut self, segment: &mut Segment) {
+    /// For a segment whose bytes are the next in the file. Returns the memory that this adds.
+    pub fn add(&mut self, segment: &mut Segment) -> usize {
+        let memory = segment.row_groups.iter().map(RowGroup::memory).sum();
         self.row_groups.append(&mut segment.row_groups);
+        memory
     }
 }
 
@@ -80,10 +108,13 @@ impl Encoder {
             OutputFormat::Text => rows(Box::new(Text::new(&layout.fields, inputs))),
             OutputFormat::Csv => rows(Box::new(Csv::new(&layout.fields, false))),
             OutputFormat::ExcelCsv => rows(Box::new(Csv::new(&layout.fields, true))),
-            OutputFormat::Jsonl => rows(Box::new(JsonLines::new(
-                fields,
-                packed_column(fields, inputs),
-            ))),
+            OutputFormat::Jsonl => {
+                let respelt = Layout::new(fields, inputs)?.respelt(fields);
+                rows(Box::new(JsonLines::new(
+                    &respelt,
+                    packed_column(fields, inputs),
+                )))
+            }
             OutputFormat::Parquet => {
                 Format::Parquet(Parquet::new(&layout.fields, spec.compression)?.into())
             }
@@ -128,20 +159,30 @@ impl Encoder {
                     false => Ok(()),
                 }
             }
-            Format::Parquet(parquet) => {
-                let writer = match &mut segment.unfinished {
-                    Some(writer) => writer,
-                    none => none.insert(encoding(parquet.writer())?.into()),
-                };
-                encoding(parquet.write(&batch, writer))
+            Format::Parquet(_) => {
+                segment.add_rows(batch.into_owned());
+                match segment.rows.1 >= MAX_ROW_GROUP_BYTES {
+                    true => self.seal(segment),
+                    false => Ok(()),
+                }
             }
+        }
+    }
+
+    /// Like [`seal`](Self::seal), but leaves rows that are too few for a row group of their own.
+    pub fn finish(&self, segment: &mut Segment) -> Result<()> {
+        match (1..MIN_ROW_GROUP_BYTES).contains(&segment.rows.1) {
+            true => Ok(()),
+            false => self.seal(segment),
         }
     }
 
     /// Makes bytes of all the rows so far.
     pub fn seal(&self, segment: &mut Segment) -> Result<()> {
-        if let Some(writer) = segment.unfinished.take() {
-            let groups = encoding(writer.finish(&mut segment.bytes))?;
+        if let (Format::Parquet(parquet), (batches, 1..)) =
+            (&self.format, std::mem::take(&mut segment.rows))
+        {
+            let groups = encoding(parquet.write(batches, &mut segment.bytes))?;
             segment.row_groups.extend(groups);
         }
         if !segment.uncompressed.is_empty() {

@@ -6,7 +6,7 @@ use mrwasm_model::{Batch, Error, Field, Result, Value, signature};
 use super::write_plain;
 
 /// What Hive, Spark and DuckDB read as null.
-const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";
+pub(crate) const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";
 const LONGEST_NAME: usize = 255;
 
 /// Sends rows to folders such as `day=2026-01-01` by the value of one column.

@@ -1,7 +1,7 @@
 //! An output's columns, once those that the job only carried are put back among its own.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use mrwasm_model::{Batch, Error, Field, Kind, OTHER_COLUMNS, Result, Value, Values};
 
@@ -20,11 +20,11 @@ struct Expansion {
     /// The columns in that, and last whatever else is.
     passed: Wanted,
     /// For each of the output's columns.
-    origins: Vec<Origin>,
+    providers: Vec<Provider>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Origin {
+enum Provider {
     Job(usize),
     Passed(usize),
 }
@@ -46,12 +46,12 @@ impl Layout {
             return Ok(Self::plain(emitted));
         };
         let columns = input_columns(inputs)?;
+        let names: HashSet<_> = columns.iter().map(|it| it.0.name.as_str()).collect();
         let mut own: Vec<_> = (0..emitted.len()).filter(|&it| it != packed).collect();
-        let (mut fields, mut origins, mut passed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut fields, mut providers, mut passed) = (Vec::new(), Vec::new(), Vec::new());
         for (column, is_passed) in &columns {
-            let has_very_name = |name: &str| columns.iter().any(|it| it.0.name == name);
             let is_replacement = |&index: &usize| match emitted[index].name.as_str() {
-                name if has_very_name(name) => name == column.name,
+                name if names.contains(name) => name == column.name,
                 name => is_namesake(name, &column.name),
             };
             if let Some(place) = own.iter().position(is_replacement) {
@@ -60,15 +60,15 @@ impl Layout {
                     name,
                     ..emitted[index]
                 });
-                origins.push(Origin::Job(index));
+                providers.push(Provider::Job(index));
             } else if *is_passed {
                 fields.push(column.clone());
-                origins.push(Origin::Passed(passed.len()));
+                providers.push(Provider::Passed(passed.len()));
             }
             passed.extend(is_passed.then(|| column.clone()));
         }
         fields.extend(own.iter().map(|&it| emitted[it].clone()));
-        origins.extend(own.into_iter().map(Origin::Job));
+        providers.extend(own.into_iter().map(Provider::Job));
         if fields.is_empty() {
             return Ok(Self::plain(emitted));
         }
@@ -76,7 +76,7 @@ impl Layout {
         let expansion = Some(Expansion {
             packed,
             passed: Wanted::exactly(&passed),
-            origins,
+            providers,
         });
         Ok(Self { fields, expansion })
     }
@@ -88,10 +88,22 @@ impl Layout {
         }
     }
 
+    /// The job's own columns, in its order, with the inputs' spelling.
+    pub(super) fn respelt(&self, emitted: &[Field]) -> Vec<Field> {
+        let mut fields = emitted.to_vec();
+        let providers = self.expansion.iter().flat_map(|it| &it.providers);
+        for (provider, field) in providers.zip(&self.fields) {
+            if let Provider::Job(index) = *provider {
+                fields[index] = field.clone();
+            }
+        }
+        fields
+    }
+
     /// Whether the column is one that the job never looked at.
     pub fn is_passed(&self, index: usize) -> bool {
-        let origin = self.expansion.as_ref().map(|it| it.origins[index]);
-        matches!(origin, Some(Origin::Passed(_)))
+        let provider = self.expansion.as_ref().map(|it| it.providers[index]);
+        matches!(provider, Some(Provider::Passed(_)))
     }
 
     pub fn apply<'a>(&self, batch: &'a Batch) -> Result<Cow<'a, Batch>> {
@@ -99,9 +111,9 @@ impl Layout {
             return Ok(Cow::Borrowed(batch));
         };
         let passed = expansion.unpack(batch)?;
-        let columns = expansion.origins.iter().map(|origin| match *origin {
-            Origin::Job(index) => batch.columns[index].clone(),
-            Origin::Passed(index) => passed.columns[index].clone(),
+        let columns = expansion.providers.iter().map(|provider| match *provider {
+            Provider::Job(index) => batch.columns[index].clone(),
+            Provider::Passed(index) => passed.columns[index].clone(),
         });
         let columns = columns.collect();
         Ok(Cow::Owned(Batch { columns }))

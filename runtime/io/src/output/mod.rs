@@ -17,6 +17,7 @@ pub use encoder::{Encoder, Framing, Segment};
 pub use existing::OutputCheck;
 pub use folder::Folder;
 pub use folder_by::FolderSplitter;
+pub(crate) use folder_by::NULL_NAME;
 pub use formats::row_as_json;
 pub(crate) use formats::write_plain;
 pub use layout::Layout;

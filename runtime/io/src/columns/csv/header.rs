@@ -1,17 +1,12 @@
-//! Finds a file's separator and header, beneath whatever a spreadsheet has put above them.
-
-use std::ops::{ControlFlow, Range};
+//! What a file's header says about its rows.
 
 use mrwasm_model::{Error, InputFormat, ReadingSpec, Result};
 
 use super::quotes::Dialect;
-use super::row::{Row, RowSplitter};
+use super::row::Row;
+use super::top::{Candidate, first_row};
 use crate::columns::cell::Decimal;
-use crate::columns::{Wanted, is_namesake, json};
-use crate::input::Delimiter;
-
-/// How far down a header is looked for, in rows.
-const MAX_ROWS_SEARCHED: usize = 50;
+use crate::columns::{Wanted, json};
 
 pub(crate) struct Header {
     pub dialect: Dialect,
@@ -29,52 +24,19 @@ pub(crate) struct Header {
     pub(super) others: Vec<(usize, Vec<u8>)>,
 }
 
-/// A row near the top of the file, as one separator would cut it.
-#[derive(Clone)]
-struct Candidate {
-    dialect: Dialect,
-    /// With its line ending.
-    range: Range<usize>,
-    cells: Vec<String>,
-}
-
-impl Candidate {
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|it| !it.is_empty()).count()
-    }
-
-    fn names_found(&self, wanted: &Wanted) -> usize {
-        let is_found = |name: &&str| self.cells.iter().any(|it| is_namesake(it, name));
-        wanted.names().filter(is_found).count()
-    }
-}
-
 impl Header {
-    /// `text` is the start of the file.
+    /// `text` is the start of the file. `None` if more of it is needed.
     pub(crate) fn find(
         text: &[u8],
         more_follows: bool,
         format: InputFormat,
         spec: &ReadingSpec,
         wanted: &Wanted,
-    ) -> Result<Self> {
-        let (declared, start) = declared_separator(text);
-        let dialects = dialects(declared, format, spec, wanted)?;
-        let rows = |limit| {
-            let rows_of = |&it| first_rows(text, start, more_follows, it, limit);
-            dialects.iter().map(rows_of).collect::<Vec<_>>()
-        };
-        let firsts: Vec<_> = rows(1).into_iter().flatten().collect();
-        let chosen = match firsts[..] {
-            [] if more_follows => return Err(no_row_in(text)),
-            [] => return Ok(Self::of_empty_file(text, dialects[0])),
-            _ if spec.no_header || wanted.named.is_empty() => unambiguous(firsts)?,
-            _ => match best_for(wanted, firsts).filter(|it| is_surely_header(it, wanted)) {
-                Some(first) => first,
-                None => best_for(wanted, rows(MAX_ROWS_SEARCHED).concat()).expect("there is a row"),
-            },
-        };
-        Self::new(text, chosen, spec, wanted)
+    ) -> Result<Option<Self>> {
+        match first_row(text, more_follows, format, spec, wanted)? {
+            Some(row) => Self::new(text, row, spec, wanted).map(Some),
+            None => Ok((!more_follows).then(|| Self::of_empty_file(text))),
+        }
     }
 
     fn new(text: &[u8], row: Candidate, spec: &ReadingSpec, wanted: &Wanted) -> Result<Self> {
@@ -122,9 +84,9 @@ impl Header {
         })
     }
 
-    fn of_empty_file(text: &[u8], dialect: Dialect) -> Self {
+    fn of_empty_file(text: &[u8]) -> Self {
         Self {
-            dialect,
+            dialect: Dialect::USUAL,
             decimal: Decimal::Point,
             preamble: text.to_vec(),
             names: Vec::new(),
@@ -148,159 +110,15 @@ impl Header {
         }
         let advice = match len > named {
             true => {
-                "If the first row is a title, remove it. A cell with the separator in it needs \
-                 quotes."
+                " If the first row is a title, remove it. Every column needs a name, and a cell \
+                 with the separator in it needs quotes."
             }
-            false => "Every row needs one for each column.",
+            false => "",
         };
+        let cells = if len == 1 { "cell" } else { "cells" };
         Err(format!(
-            "the row has {len} cells, and the file's header has {named}. {advice}"
+            "the row has {len} {cells}, and the file's header names {named}.{advice}"
         ))
-    }
-}
-
-/// Excel's `sep=;`. Also returns the length of that line.
-fn declared_separator(text: &[u8]) -> (Option<u8>, usize) {
-    let is_ending = |byte: &u8| matches!(byte, b'\r' | b'\n');
-    let len = text.iter().position(is_ending).unwrap_or(text.len());
-    let endings = text[len..].iter().take_while(|it| is_ending(it)).count();
-    let line = &text[..len];
-    match line.strip_prefix(b"\"").unwrap_or(line) {
-        [
-            b's' | b'S',
-            b'e' | b'E',
-            b'p' | b'P',
-            b'=',
-            separator,
-            padding @ ..,
-        ] if padding.iter().all(|it| it == separator || *it == b'"') => {
-            (Some(*separator), len + endings)
-        }
-        _ => (None, 0),
-    }
-}
-
-/// The earlier of two wins where the header cannot tell them apart.
-fn dialects(
-    declared: Option<u8>,
-    format: InputFormat,
-    spec: &ReadingSpec,
-    wanted: &Wanted,
-) -> Result<Vec<Dialect>> {
-    let is_guess = spec.no_header || wanted.named.is_empty();
-    let is_usable = |byte: &u8| byte.is_ascii() && !b"\"\r\n".contains(byte);
-    let separators: &[u8] = match (spec.delimiter.as_deref(), declared.filter(is_usable)) {
-        (Some(chosen @ [only]), _) if is_usable(only) => chosen,
-        (Some(_), _) => {
-            return Err(Error::usage(
-                "for CSV and TSV, --delimiter is what separates cells: one ASCII character, and \
-                 not a quote or a line break.",
-            ));
-        }
-        (None, Some(declared)) => &[declared],
-        (None, None) if format == InputFormat::Tsv && is_guess => b"\t",
-        (None, None) if format == InputFormat::Tsv => b"\t,;|",
-        (None, None) if spec.decimal_comma => b";\t|,",
-        (None, None) => b",;\t|",
-    };
-    let dialect = |&separator| Dialect {
-        separator,
-        has_quotes: !spec.no_quotes,
-        is_spaced: false,
-    };
-    Ok(separators.iter().map(dialect).collect())
-}
-
-/// Up to `limit` that are not blank. One whose quotes make no sense is taken as a single cell.
-fn first_rows(
-    text: &[u8],
-    mut start: usize,
-    more_follows: bool,
-    dialect: Dialect,
-    limit: usize,
-) -> Vec<Candidate> {
-    let (mut rows, from) = (Vec::new(), start);
-    let mut add = |ending: Range<usize>| {
-        let (record, range) = (&text[start..from + ending.start], start..from + ending.end);
-        start = range.end;
-        if !record
-            .iter()
-            .all(|it| b",;| \t".contains(it) || *it == dialect.separator)
-        {
-            let is_spaced = is_spaced(record, dialect);
-            let dialect = Dialect {
-                is_spaced,
-                ..dialect
-            };
-            let cells = cells_of(record, dialect);
-            rows.push(Candidate {
-                dialect,
-                range,
-                cells,
-            });
-        }
-        match rows.len() < limit {
-            true => ControlFlow::Continue(()),
-            false => ControlFlow::Break(()),
-        }
-    };
-    Delimiter::RowEnding(dialect).find_each(&text[from..], more_follows, &mut add);
-    if !more_follows {
-        let _ = add(text.len() - from..text.len() - from);
-    }
-    rows.truncate(limit);
-    rows
-}
-
-fn is_spaced(record: &[u8], mut dialect: Dialect) -> bool {
-    dialect.is_spaced = dialect.separator != b' ';
-    let mut splitter = RowSplitter::new(record, dialect);
-    let row = splitter
-        .split(0..record.len(), 1)
-        .ok()
-        .filter(|it| dialect.is_spaced && it.len() > 1);
-    row.is_some_and(|row| (1..row.len()).all(|it| row.is_spaced_at(it)))
-}
-
-fn cells_of(record: &[u8], dialect: Dialect) -> Vec<String> {
-    let name = |cell: &[u8]| String::from_utf8_lossy(cell).into_owned();
-    match RowSplitter::new(record, dialect).split(0..record.len(), 1) {
-        Ok(row) => (0..row.len())
-            .map(|it| name(&row.value(it, &mut Vec::new()).unwrap_or_default()))
-            .collect(),
-        Err(_) => vec![name(record)],
-    }
-}
-
-/// A row of one cell could be a title that happens to be the column's name.
-fn is_surely_header(row: &Candidate, wanted: &Wanted) -> bool {
-    row.names_found(wanted) == wanted.named.len() && row.filled() > 1
-}
-
-/// The row with most of the wanted names; of those, the first that has several cells.
-fn best_for(wanted: &Wanted, rows: Vec<Candidate>) -> Option<Candidate> {
-    rows.into_iter().min_by_key(|row| {
-        let missing = wanted.named.len() - row.names_found(wanted);
-        let is_alone = row.filled() < 2;
-        (
-            missing,
-            is_alone,
-            row.range.start,
-            usize::MAX - row.filled(),
-        )
-    })
-}
-
-/// With no names to go by, the separator must be the only one in the first row.
-fn unambiguous(mut firsts: Vec<Candidate>) -> Result<Candidate> {
-    firsts.sort_by_key(|it| it.cells.len() < 2);
-    match &firsts[..] {
-        [one, other, ..] if other.cells.len() > 1 => Err(Error::failed(format!(
-            "its first row has both {:?} and {:?}. Say which separates cells with --delimiter.",
-            char::from(one.dialect.separator),
-            char::from(other.dialect.separator),
-        ))),
-        _ => Ok(firsts.swap_remove(0)),
     }
 }
 
@@ -308,22 +126,15 @@ fn advise(error: Error, row: &Candidate, spec: &ReadingSpec, wanted: &Wanted) ->
     let advice = match row.names_found(wanted) {
         _ if spec.no_header => " With --no-header, a row needs a cell for each of the mapper's.",
         0 if matches!(&wanted.fields[..], [only] if only.kind.is_packed()) => {
-            " To give the mapper whole lines, pass --input-format lines."
+            " If that row is a title, remove it. To give the mapper whole lines, pass --input-format lines."
         }
         0 => {
-            " If the file has no header, pass --no-header; if its cells are separated by something \
-             else, pass --delimiter."
+            " If that row is a title, remove it; if there is no header, pass --no-header; if cells are \
+             separated by something else, pass --delimiter."
         }
         _ => "",
     };
     Error::failed(format!("{error}{advice}"))
-}
-
-fn no_row_in(text: &[u8]) -> Error {
-    Error::failed(format!(
-        "there is no whole row in its first {}, so it has no header. A quote may be left open.",
-        mrwasm_model::Size(text.len())
-    ))
 }
 
 /// An empty name becomes `column_3`, and a second `name` becomes `name_3`, by their places.

@@ -3,6 +3,7 @@
 mod header;
 mod quotes;
 mod row;
+mod top;
 
 use mrwasm_model::{Column, Kind, Packed, Span};
 

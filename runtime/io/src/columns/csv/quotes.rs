@@ -13,6 +13,14 @@ pub(crate) struct Dialect {
     pub is_spaced: bool,
 }
 
+impl Dialect {
+    pub(crate) const USUAL: Self = Self {
+        separator: b',',
+        has_quotes: true,
+        is_spaced: false,
+    };
+}
+
 /// Is given a text's blocks in order, from the start of a row. Its numbers are 0 or 1, and are
 /// about the byte before the next block.
 pub(crate) struct Quotes {

@@ -90,7 +90,7 @@ impl<'a> RowSplitter<'a> {
 #[cold]
 fn bad_quotes(fault: &str) -> String {
     format!(
-        "{fault}. Inside quotes, a quote is written twice. If the file does not quote its cells, \
+        "{fault}. Inside quotes, a quote is written twice, not after a backslash. If the file does not quote its cells, \
          pass --no-quotes."
     )
 }

@@ -133,8 +133,8 @@ impl<'a> Parser<'a> {
         // A record may have an `_id` and, only sometimes, an `id`.
         let may_differ = self.wanted.takes_namesakes && !name.starts_with('_');
         let namesake = || columns().find(|it| may_differ && is_namesake(it.1, &name));
-        let target = match columns().find(|it| it.1 == name) {
-            Some((index, _)) => Target::Column(index),
+        let target = match self.wanted.index_of(&name) {
+            Some(index) => Target::Column(index),
             None => namesake().map_or(Target::Others, |it| Target::NamesakeOf(it.0)),
         };
         let rewritten = self.wanted.others.map_or(Vec::new(), |_| key(&name));

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Schema};
+use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
 use mrwasm_model::{Error, Field, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::Type;
 use parquet::file::metadata::{FooterTail, ParquetMetaDataReader};
 
+use super::partitions::Partitions;
 use super::{damaged, guarded};
 use crate::columns::arrow::natural_field;
 use crate::input::Reader;
@@ -28,7 +30,9 @@ pub(super) struct Layout {
     pub metadata: ArrowReaderMetadata,
     /// The columns that are read.
     pub projection: ProjectionMask,
-    /// Where each named column is among those.
+    /// The columns that follow those.
+    pub partitions: Partitions,
+    /// Where each named column is among them all.
     pub places: Vec<usize>,
 }
 
@@ -44,16 +48,18 @@ impl Footer {
             return Ok(Self::default());
         };
         let metadata = read_metadata(handle, len, reader)?;
-        let names: Vec<_> = metadata
-            .schema()
-            .fields()
-            .iter()
-            .map(|it| it.name())
-            .collect();
+        let own = metadata.schema().fields().iter();
+        let own: Vec<_> = own.map(|it| it.name().as_str()).collect();
+        let partitions = Partitions::of(handle.file.path(), &own);
+        let names: Vec<_> = own.iter().copied().chain(partitions.names()).collect();
         let places = reader.wanted.locate(&names);
         let places = places.map_err(|it| it.at(handle.file.path().display()))?;
         let is_read = |it: &usize| reader.wanted.others.is_some() || places.contains(it);
-        let read: Vec<_> = (0..names.len()).filter(is_read).collect();
+        let read: Vec<_> = (0..own.len()).filter(is_read).collect();
+        let among_read = |&place: &usize| {
+            read.partition_point(|&it| it < place) + place.saturating_sub(own.len())
+        };
+        let places = places.iter().map(among_read).collect();
 
         let (mut groups, mut offset, mut rows_before) = (Vec::new(), 0u64, 0u64);
         for group in metadata.metadata().row_groups() {
@@ -66,10 +72,8 @@ impl Footer {
             rows_before = rows_before.saturating_add(group.num_rows() as u64);
         }
         let layout = Some(Layout {
-            places: places
-                .iter()
-                .map(|it| read.partition_point(|at| at < it))
-                .collect(),
+            places,
+            partitions,
             projection: ProjectionMask::roots(metadata.parquet_schema(), read),
             metadata,
         });
@@ -77,11 +81,17 @@ impl Footer {
     }
 
     pub(in crate::input) fn columns(&self) -> Vec<Field> {
-        let fields = self
-            .layout
+        let Some(layout) = &self.layout else {
+            return Vec::new();
+        };
+        let own = layout
+            .metadata
+            .schema()
+            .fields()
             .iter()
-            .flat_map(|it| it.metadata.schema().fields());
-        fields.map(|it| natural_field(it)).collect()
+            .map(|it| natural_field(it));
+        own.chain(layout.partitions.names().map(Field::nullable_text))
+            .collect()
     }
 
     /// The numbers of the row groups that belong to a range.
@@ -112,17 +122,37 @@ fn read_metadata(handle: &Handle, len: u64, reader: &Reader) -> Result<ArrowRead
         let metadata = Arc::new(ParquetMetaDataReader::decode_metadata(&footer)?);
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let plain = ArrowReaderMetadata::try_new(metadata.clone(), options.clone())?;
-        let fields: Vec<_> = plain.schema().fields().iter().map(as_views).collect();
+        let leaves = &mut plain
+            .parquet_schema()
+            .columns()
+            .iter()
+            .map(|it| it.physical_type());
+        let fields: Vec<_> = plain
+            .schema()
+            .fields()
+            .iter()
+            .map(|it| as_read(it, leaves))
+            .collect();
         ArrowReaderMetadata::try_new(metadata, options.with_schema(Schema::new(fields).into()))
     })
 }
 
-/// Views point into a page or a dictionary, so a long value that is repeated is not copied yet.
-fn as_views(field: &FieldRef) -> arrow_schema::Field {
+/// `leaves` has how each column that is not nested is stored, in order.
+fn as_read(field: &FieldRef, leaves: &mut dyn Iterator<Item = Type>) -> FieldRef {
     let data_type = match field.data_type() {
-        DataType::Utf8 => DataType::Utf8View,
-        DataType::Binary => DataType::BinaryView,
-        other => other.clone(),
+        DataType::List(item) => DataType::List(as_read(item, leaves)),
+        DataType::Map(entries, is_sorted) => DataType::Map(as_read(entries, leaves), *is_sorted),
+        DataType::Struct(parts) => {
+            DataType::Struct(parts.iter().map(|it| as_read(it, leaves)).collect())
+        }
+        leaf => match (leaves.next(), leaf) {
+            // Spark's times. In nanoseconds, those after the year 2262 would wrap around.
+            (Some(Type::INT96), _) => DataType::Timestamp(TimeUnit::Microsecond, None),
+            // Views point into a page or a dictionary, so a repeated value is not copied yet.
+            (_, DataType::Utf8) => DataType::Utf8View,
+            (_, DataType::Binary) => DataType::BinaryView,
+            _ => leaf.clone(),
+        },
     };
-    field.as_ref().clone().with_data_type(data_type)
+    field.as_ref().clone().with_data_type(data_type).into()
 }

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod footer;
+mod partitions;
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -9,7 +10,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_array::cast::AsArray;
 use mrwasm_model::{BATCH_BYTES, Error, Result};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
@@ -61,8 +61,10 @@ impl RowGroupReader {
         let Some(rows) = self.next_small_batch()? else {
             return self.handle.check_unchanged().and(Ok(None));
         };
-        let (wanted, places) = (&self.source.reader.wanted, &layout_of(&self.source).places);
-        let (batch, misfits) = guarded(&self.handle, || arrow::to_batch(&rows, wanted, places))?;
+        let (wanted, layout) = (&self.source.reader.wanted, layout_of(&self.source));
+        let (batch, misfits) = guarded(&self.handle, || {
+            arrow::to_batch(&layout.partitions.added_to(&rows)?, wanted, &layout.places)
+        })?;
         let origin = self.origin();
         self.rows_before += rows.num_rows() as u64;
         Ok(Some(Records {
@@ -88,7 +90,12 @@ impl RowGroupReader {
                 return Ok(None);
             };
             let (rows, limit) = (rows?, self.source.reader.limits.max_record_size);
-            let (count, bytes) = (rows.num_rows(), text_bytes(&rows));
+            let count = rows.num_rows();
+            let bytes: usize = rows
+                .columns()
+                .iter()
+                .map(|it| arrow::unpacked_bytes(it))
+                .sum();
             if count == 1 && bytes > limit.0 {
                 return Err(Error::failed(format!(
                     "{} is longer than the limit of {limit} for a record. Raise --max-record-size.",
@@ -169,17 +176,6 @@ impl RowGroupReader {
         })?;
         Ok((batches, chunks))
     }
-}
-
-fn text_bytes(rows: &RecordBatch) -> usize {
-    let columns = rows.columns().iter();
-    let strings = columns
-        .clone()
-        .flat_map(|it| it.as_string_view_opt().map(|it| it.views()));
-    let binaries = columns.flat_map(|it| it.as_binary_view_opt().map(|it| it.views()));
-    // A view starts with its value's length.
-    let bytes_in = |views: &[u128]| views.iter().map(|&it| it as u32 as usize).sum::<usize>();
-    strings.chain(binaries).map(|it| bytes_in(it)).sum()
 }
 
 /// The library answers some damage with a panic.

@@ -90,9 +90,15 @@ impl Render for Csv {
                 }
                 output.push(b',');
             }
-            // Readers skip a row that has nothing but separators.
+            // Readers skip a row that has nothing but separators. A number in quotes is still null.
             if output.len() - start == batch.columns.len() {
-                output.splice(start..start, *b"\"\"");
+                let at = start
+                    + self
+                        .fields
+                        .iter()
+                        .position(|it| !it.kind.is_packed())
+                        .unwrap_or(0);
+                output.splice(at..at, *b"\"\"");
             }
             self.end_row(output);
         }

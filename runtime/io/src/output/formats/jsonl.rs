@@ -22,7 +22,8 @@ impl JsonLines {
 
     fn write_members(&self, object: &[u8], output: &mut Vec<u8>) -> Result<(), String> {
         json::for_each_member(object, |name, value| {
-            if self.fields.iter().all(|it| it.name != name) {
+            let mut own = self.fields.iter().enumerate();
+            if !own.any(|(index, it)| it.name == name && self.packed != Some(index)) {
                 json::write_string(name.as_bytes().into(), output);
                 output.push(b':');
                 // Between tokens is the only place where JSON can have a line break.

@@ -6,7 +6,7 @@ mod parquet;
 mod text;
 mod verbatim;
 
-pub(super) use self::parquet::{Parquet, RowGroup, RowGroupWriter};
+pub(super) use self::parquet::{Parquet, RowGroup};
 pub(super) use csv::Csv;
 pub(super) use jsonl::JsonLines;
 pub use jsonl::row_as_json;

@@ -20,8 +20,6 @@ pub(in crate::output) struct Parquet {
     properties: WriterProperties,
 }
 
-pub(in crate::output) struct RowGroupWriter(ArrowWriter<Vec<u8>>);
-
 /// Its offsets count from its own start.
 pub(in crate::output) struct RowGroup(RowGroupMetaData);
 
@@ -52,21 +50,34 @@ impl Parquet {
         MAGIC.to_vec()
     }
 
-    pub(in crate::output) fn writer(&self) -> io::Result<RowGroupWriter> {
+    fn writer(&self) -> io::Result<ArrowWriter<Vec<u8>>> {
         let options = ArrowWriterOptions::new()
             .with_properties(self.properties.clone())
             .with_skip_arrow_metadata(true);
-        let writer = ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options);
-        Ok(RowGroupWriter(writer?))
+        Ok(ArrowWriter::try_new_with_options(
+            Vec::new(),
+            self.schema.clone(),
+            options,
+        )?)
     }
 
+    /// Adds the row groups' bytes to `output`.
     pub(in crate::output) fn write(
         &self,
-        batch: &Batch,
-        to: &mut RowGroupWriter,
-    ) -> io::Result<()> {
-        let rows = arrow::from_batch(batch, &self.schema).map_err(io::Error::other)?;
-        Ok(to.0.write(&rows)?)
+        batches: Vec<Batch>,
+        output: &mut Vec<u8>,
+    ) -> io::Result<Vec<RowGroup>> {
+        let mut writer = self.writer()?;
+        for batch in batches {
+            writer.write(&arrow::from_batch(&batch, &self.schema).map_err(io::Error::other)?)?;
+        }
+        let (mut groups, mut offset) = (Vec::new(), MAGIC.len() as i64);
+        for group in writer.finish()?.row_groups() {
+            groups.push(RowGroup(moved(group.clone(), -offset, 0)?));
+            offset += group.compressed_size();
+        }
+        output.extend_from_slice(&writer.inner()[MAGIC.len()..offset as usize]);
+        Ok(groups)
     }
 
     pub(in crate::output) fn footer(&self, groups: Vec<RowGroup>) -> io::Result<Vec<u8>> {
@@ -76,7 +87,7 @@ impl Parquet {
             placed.push(moved(group, offset, number)?);
             offset += len;
         }
-        let empty = self.writer()?.0.finish()?;
+        let empty = self.writer()?.finish()?;
         let about = empty.file_metadata();
         let about = FileMetaData::new(
             about.version(),
@@ -93,21 +104,10 @@ impl Parquet {
     }
 }
 
-impl RowGroupWriter {
+impl RowGroup {
+    /// As measured. Each has its own copy of the schema.
     pub(in crate::output) fn memory(&self) -> usize {
-        self.0.memory_size() + self.0.bytes_written()
-    }
-
-    /// Adds the row groups' bytes to `output`.
-    pub(in crate::output) fn finish(mut self, output: &mut Vec<u8>) -> io::Result<Vec<RowGroup>> {
-        let metadata = self.0.finish()?;
-        let (mut groups, mut offset) = (Vec::new(), MAGIC.len() as i64);
-        for group in metadata.row_groups() {
-            groups.push(RowGroup(moved(group.clone(), -offset, 0)?));
-            offset += group.compressed_size();
-        }
-        output.extend_from_slice(&self.0.inner()[MAGIC.len()..offset as usize]);
-        Ok(groups)
+        1500 * self.0.num_columns()
     }
 }
 

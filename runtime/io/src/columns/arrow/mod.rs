@@ -1,21 +1,21 @@
 //! Between Arrow's arrays, which Parquet is read and written as, and batches.
 
-use std::sync::Arc;
+mod nested;
+mod write;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{
-    Array, ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray,
-};
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_json::EncoderOptions;
-use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
-use mrwasm_model::{Batch, Column, Field, Kind, Packed, Values};
+use arrow_schema::{ArrowError, DataType, FieldRef};
+use mrwasm_model::{Batch, Column, Field, Kind, Packed, Span, Values};
 
 use super::cell::{self, Decimal};
-use super::json::{self, ObjectWriter};
 use super::{Misfits, Wanted};
+pub(crate) use nested::unpacked_bytes;
+use nested::{as_json, as_objects};
+pub(crate) use write::{from_batch, schema_of};
 
 /// The kind that loses nothing of a column. Dates, decimals, UUIDs and nested values are text.
 pub(crate) fn natural_field(field: &arrow_schema::Field) -> Field {
@@ -52,7 +52,12 @@ pub(crate) fn to_batch(
         batch.columns[index] = to_column(array, &schema[place], field, &mut misfits)?;
     }
     if let Some(index) = wanted.others {
-        batch.columns[index] = Values::Packed(others(rows, places)?).into();
+        let all = rows.columns().iter().zip(schema).enumerate();
+        let others = all
+            .filter(|(place, _)| !places.contains(place))
+            .map(|it| it.1);
+        let objects = as_objects(others, rows.num_rows(), &mut misfits)?;
+        batch.columns[index] = Values::Packed(objects).into();
     }
     Ok((batch, misfits))
 }
@@ -112,7 +117,7 @@ fn pack(array: &ArrayRef) -> Result<Values, ArrowError> {
             _ if array.is_null(row) => packed.end_value(),
             len @ ..=INLINE_BYTES => {
                 let start = 16 * row + 4;
-                packed.push(mrwasm_model::Span::new(views, start..start + len));
+                packed.push(Span::new(views, start..start + len));
             }
             _ => packed.push(array.value(row).into()),
         }
@@ -127,7 +132,7 @@ fn through_text(
     field: &Field,
     misfits: &mut Misfits,
 ) -> Result<Column, ArrowError> {
-    let (texts, nulls) = (as_text(array, declared)?, array.logical_nulls());
+    let (texts, nulls) = (as_text(array, declared, misfits)?, array.logical_nulls());
     let mut column = Column::empty(field.kind);
     for (row, text) in texts.iter().enumerate() {
         let text = Some(text).filter(|_| nulls.as_ref().is_none_or(|it| it.is_valid(row)));
@@ -143,97 +148,37 @@ fn through_text(
     Ok(column)
 }
 
-fn as_text(array: &ArrayRef, declared: &FieldRef) -> Result<Packed, ArrowError> {
-    let mut texts = Packed::default();
+/// A value that cannot be written, such as an infinite date, is a misfit.
+fn as_text(
+    array: &ArrayRef,
+    declared: &FieldRef,
+    misfits: &mut Misfits,
+) -> Result<Packed, ArrowError> {
     if array.data_type().is_nested() {
-        let options = EncoderOptions::default().with_explicit_nulls(true);
-        let mut encoder = arrow_json::writer::make_encoder(declared, array, &options)?;
-        for row in 0..array.len() {
-            if !encoder.is_null(row) {
-                encoder.encode(row, &mut texts.data);
-            }
-            texts.end_value();
-        }
-    } else if let Some(ids) = array
+        return as_json(array, declared, misfits);
+    }
+    if let Some(ids) = array
         .as_fixed_size_binary_opt()
         .filter(|_| is_uuid(declared))
     {
         let id = |row| uuid::Uuid::from_slice(ids.value(row)).unwrap_or_default();
-        texts = (0..ids.len()).map(|row| id(row).to_string()).collect();
-    } else if let Some(bytes) = array.as_binary_view_opt() {
-        texts = bytes.iter().map(Option::unwrap_or_default).collect();
-    } else {
-        let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
-        let mut text = String::new();
-        for row in 0..array.len() {
-            text.clear();
-            formatter.value(row).write(&mut text)?;
-            texts.push(text.as_bytes().into());
+        return Ok((0..ids.len()).map(|row| id(row).to_string()).collect());
+    }
+    if let Some(bytes) = array.as_binary_view_opt() {
+        return Ok(bytes.iter().map(Option::unwrap_or_default).collect());
+    }
+    let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
+    let (mut texts, mut text) = (Packed::default(), String::new());
+    for row in 0..array.len() {
+        text.clear();
+        if let Err(error) = formatter.value(row).write(&mut text) {
+            let why = format!(
+                "the column {} has a value out of range: {error}",
+                declared.name()
+            );
+            misfits.entry(row).or_insert(why);
         }
+        texts.push(text.as_bytes().into());
     }
     Ok(texts)
-}
-
-fn others(rows: &RecordBatch, taken: &[usize]) -> Result<Packed, ArrowError> {
-    let mut members = Vec::new();
-    let all = rows.columns().iter().zip(rows.schema_ref().fields());
-    for (_, (array, declared)) in all.enumerate().filter(|(it, _)| !taken.contains(it)) {
-        let field = natural_field(declared);
-        let column = to_column(array, declared, &field, &mut Misfits::new())?;
-        let is_json = array.data_type().is_nested();
-        members.push((json::key(&field.name), field.kind, is_json, column));
-    }
-    let mut objects = Packed::default();
-    for row in 0..rows.num_rows() {
-        let mut object = ObjectWriter::new(&mut objects);
-        for (key, kind, is_json, column) in &members {
-            match column.get(row) {
-                mrwasm_model::Value::Bytes(text) if *is_json => text.append_to(object.member(key)),
-                value => json::write_value(value, *kind, object.member(key)),
-            }
-        }
-        object.finish();
-    }
-    Ok(objects)
-}
-
-pub(crate) fn schema_of(fields: &[Field]) -> SchemaRef {
-    let field = |field: &Field| {
-        let data_type = match field.kind {
-            Kind::Text => DataType::Utf8,
-            Kind::Bytes => DataType::Binary,
-            Kind::Int => DataType::Int64,
-            Kind::Float => DataType::Float64,
-            Kind::Bool => DataType::Boolean,
-        };
-        arrow_schema::Field::new(&field.name, data_type, field.nullable)
-    };
-    Arc::new(Schema::new(fields.iter().map(field).collect::<Vec<_>>()))
-}
-
-pub(crate) fn from_batch(batch: &Batch, schema: &SchemaRef) -> Result<RecordBatch, ArrowError> {
-    let columns = batch.columns.iter().zip(schema.fields());
-    let arrays = columns.map(|(column, field)| to_array(column, field.data_type()));
-    RecordBatch::try_new(schema.clone(), arrays.collect::<Result<_, _>>()?)
-}
-
-fn to_array(column: &Column, data_type: &DataType) -> Result<ArrayRef, ArrowError> {
-    let has_nulls = column.nulls.contains(&true);
-    let valid = has_nulls.then(|| column.nulls.iter().map(|it| !it).collect());
-    Ok(match &column.values {
-        Values::Ints(values) => Arc::new(Int64Array::new(values.clone().into(), valid)),
-        Values::Floats(values) => Arc::new(Float64Array::new(values.clone().into(), valid)),
-        Values::Bools(values) => Arc::new(BooleanArray::new(values[..].into(), valid)),
-        Values::Packed(packed) => {
-            let offsets = [0]
-                .into_iter()
-                .chain(packed.ends.iter().map(|&it| it as i32));
-            let offsets = arrow_buffer::OffsetBuffer::new(offsets.collect());
-            let data = packed.data.clone().into();
-            match data_type {
-                DataType::Utf8 => Arc::new(StringArray::try_new(offsets, data, valid)?),
-                _ => Arc::new(BinaryArray::try_new(offsets, data, valid)?),
-            }
-        }
-    })
 }
