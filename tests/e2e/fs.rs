@@ -47,3 +47,13 @@ fn s3_without_keys_says_so_and_asks_nobody() {
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
 }
+
+#[test]
+fn a_copy_is_as_private_as_its_source_and_a_glob_leaves_its_folder() {
+    let place = Place::with("g/key", "secret");
+    place.shell("chmod 600 g/key && touch g/.hidden").ok();
+    place.mrwasm("fs cp g/key copy").ok();
+    assert!(place.shell("ls -l copy").ok().starts_with("-rw-------"));
+    place.mrwasm("fs rm -r g/**").ok();
+    assert_eq!(place.list("g"), [".hidden"]);
+}

@@ -67,6 +67,15 @@ fn a_pipeline_loads_its_tables_only_once_every_job_has_succeeded() {
         database.query("SELECT name FROM one UNION ALL SELECT name FROM two"),
         ["mill", "mill"]
     );
+    place.write(
+        "sub/p.toml",
+        place
+            .read("sub/p.toml")
+            .replace("table = 'two'", "table = 'one'"),
+    );
+    place
+        .mrwasm("pipeline sub/p.toml --overwrite")
+        .is_refused(&["load one table", "append"]);
 }
 
 #[test]
@@ -79,5 +88,22 @@ fn what_it_cannot_do_is_said() {
     run("sqlite://a.db --table t --append --overwrite").is_refused(&["not both"]);
     run("sqlite://no/a.db --table t").is_refused(&["no/a.db", "cannot connect"]);
     run("sqlite://a.jsonl --table t").is_refused(&["not a database"]);
+    run("sqlite://a.db?mode=ro --table t").is_refused(&["no parameters"]);
+    for url in [
+        "sqlite:a.db",
+        "postgres:/me:secret@db/x",
+        "jdbc:mysql://me:secret@db/x",
+    ] {
+        let ended = place.run(&format!("@probe:typed --input a.jsonl -o {url} --table t"));
+        ended.is_refused(&["must start with"]);
+        assert!(!ended.stderr.contains("secret"));
+    }
     assert_eq!(place.read("a.jsonl"), r#"{"id":1,"float":"NaN"}"#);
+}
+
+#[test]
+fn text_never_goes_where_it_would_become_a_number() {
+    let database = Sqlite::new();
+    database.query("CREATE TABLE t (name STRING, count INTEGER)");
+    loading::load_pairs(&database.url(), "00123,1", "").is_refused(&["does not fit"]);
 }

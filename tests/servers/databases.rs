@@ -207,6 +207,23 @@ mod postgres {
     }
 
     #[test]
+    fn a_table_is_the_same_by_any_name_and_dates_are_never_guessed() {
+        let database = Postgres::new();
+        database.query("CREATE SCHEMA tester; CREATE TABLE public.t (day DATE, n INTEGER)");
+        let load = |day: &str, flags: &str| {
+            let place = Place::with("a.csv", format!("day,n\n{day},1\n"));
+            place.run(&format!(
+                "@probe:others --input a.csv -o {} --append {flags}",
+                database.url()
+            ))
+        };
+        load("2026-03-01", "--table t --job-id a").ok();
+        load("2026-03-01", "--table public.t --job-id a").ok();
+        load("01/03/2026", "--table t").fails(&["01/03/2026"]);
+        assert_eq!(database.query("SELECT day FROM t"), ["2026-03-01"]);
+    }
+
+    #[test]
     fn a_name_that_would_be_cut_short_is_refused() {
         let place = Place::with("a.csv", format!("{}\n1\n", "é".repeat(32)));
         let line = format!(

@@ -93,8 +93,14 @@ fn an_interrupted_overwrite_is_finished_by_the_next_run() {
         }
         if has_moved_the_old_one {
             place
-                .mrwasm(&format!("fs mv {root}/out {root}/.out.mrwasm-staging-1"))
+                .mrwasm(&format!("fs mv {root}/out {root}/.out.mrwasm-old-1"))
                 .ok();
+        } else {
+            put(&place, "mine", &format!("{root}/out/notes"));
+            place
+                .run(&format!("@sort -o {root}/out"))
+                .is_refused(&["notes", "no job wrote"]);
+            place.mrwasm(&format!("fs rm {root}/out/notes")).ok();
         }
         place
             .run(&format!("@sort -o {root}/out"))

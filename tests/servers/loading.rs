@@ -25,6 +25,8 @@ macro_rules! cases {
             overwrites_at_once_do_not_mix
             a_table_that_does_not_fit_is_refused_before_the_job
             names_stay_names
+            no_other_table_is_changed
+            a_fraction_is_never_rounded_to_an_integer
         );
     };
     ($database:ty: $($case:ident)*) => {$(
@@ -184,4 +186,32 @@ pub(crate) fn names_stay_names<D: Database>() {
     place.run(&format!("{line} --append")).ok();
     let rows = database.query("SELECT \"a\"\"b`c\" FROM \"x\"\";`--'\"");
     assert_eq!(rows, ["00123", "00123"]);
+}
+
+pub(crate) fn no_other_table_is_changed<D: Database>() {
+    let database = D::new();
+    let link = "FOREIGN KEY (name) REFERENCES t (name) ON DELETE CASCADE";
+    database.query("CREATE TABLE t (name VARCHAR(9) PRIMARY KEY, count INTEGER)");
+    database.query(&format!("CREATE TABLE orders (name VARCHAR(9), {link})"));
+    load_pairs(&database.url(), "a,1", "").ok();
+    load_pairs(&database.url(), "panic,1", "--overwrite").is_refused(&["orders", "ON DELETE"]);
+    database.query("DROP TABLE orders");
+    database.query("ALTER TABLE t RENAME TO u");
+    database.query("CREATE VIEW t AS SELECT * FROM u");
+    load_pairs(&database.url(), "panic,1", "--overwrite").is_refused(&["a view"]);
+}
+
+pub(crate) fn a_fraction_is_never_rounded_to_an_integer<D: Database>() {
+    let database = D::new();
+    database.query("CREATE TABLE t (name TEXT, n INTEGER)");
+    let load = |rows| {
+        let place = Place::with("a.csv", format!("name,n\n{rows}"));
+        place.run(&format!(
+            "@probe:others --input a.csv -o {} --table t",
+            database.url()
+        ))
+    };
+    load("a,1.5").fails(&["1.5"]);
+    load("a,-07").ok();
+    assert_eq!(database.query("SELECT n FROM t"), ["-7"]);
 }

@@ -65,9 +65,13 @@ fn is_new_after_kill_at(nth: usize, request: fn(&str) -> bool) -> bool {
     if names(&place, &out).contains(&"_SUCCESS".to_string()) {
         assert!([sorted(&old), sorted(&new)].contains(&cat(&place, &out)));
     } else {
-        place
-            .run(&format!("@sort --input {out}"))
-            .fails(&["has not finished"]);
+        for command in ["run @sort --input", "fs cat"] {
+            for path in [out.clone(), format!("{out}/*")] {
+                place
+                    .mrwasm(&format!("{command} {path}"))
+                    .fails(&["has not finished"]);
+            }
+        }
     }
     place
         .run(&format!("@sort -o {out}"))

@@ -80,7 +80,11 @@ fn watch(
     allocator::return_large_blocks(limits.memory);
     let interrupts = Interrupts::watch()?;
     let outcome = work(Arc::new(Terminal::new(feedback.quiet)), &interrupts.cancel);
-    if outcome.is_err() {
+    if let Err(error) = &outcome {
+        // It may say that something was stored after all.
+        if error.kind() == ErrorKind::Failed && interrupts.cancel.check().is_err() {
+            eprintln!("{error}");
+        }
         interrupts.exit_if_interrupted();
     }
     let report = outcome?;

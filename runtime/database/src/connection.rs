@@ -44,6 +44,7 @@ macro_rules! on_any {
 
 impl Connection {
     pub(crate) async fn open(url: &DatabaseUrl) -> Result<Self> {
+        url.check()?;
         let silence = || {
             Error::new(
                 ErrorKind::Transient,
@@ -69,13 +70,16 @@ impl Connection {
             ));
         }
         let mut options = MySqlConnectOptions::from_str(url.with_secrets())?;
-        let has_password = options.to_url_lossy().password().is_some();
-        if let Some(password) = std::env::var("MYSQL_PWD").ok().filter(|_| !has_password) {
+        if let Some(password) = std::env::var("MYSQL_PWD")
+            .ok()
+            .filter(|_| !url.has_password())
+        {
             options = options.password(&password);
         }
         let mut connection = options.connect().await?;
         // Otherwise a value that does not fit is cut down, with only a warning.
-        let be_strict = "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'";
+        let be_strict = "SET SESSION sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), \
+                         'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')";
         sqlx::raw_sql(be_strict).execute(&mut connection).await?;
         Ok(Self::MySql(connection))
     }
@@ -135,6 +139,7 @@ impl Connection {
         let most = (MAX_BOUND_VALUES / target.fields.len()).clamp(1, MAX_ROWS_IN_A_STATEMENT);
         for batch in batches {
             let (batch, mut start) = (batch?, 0);
+            check_digits(&batch, target)?;
             while start < batch.rows() {
                 // Powers of two, so that only a few statements are ever prepared.
                 let count = 1 << most.min(batch.rows() - start).ilog2();
@@ -174,6 +179,21 @@ impl Connection {
     }
 }
 
+/// MySQL would round `1.5` into a column of integers, and SQLite would keep any text there.
+fn check_digits(batch: &Batch, target: &Target) -> Result<()> {
+    let is_whole = |text: &[u8]| String::from_utf8_lossy(text).trim().parse::<i128>().is_ok();
+    for index in (0..target.fields.len()).filter(|&it| target.needs_digits[it]) {
+        let mut values = (0..batch.rows()).map(|row| batch.columns[index].get(row));
+        if let Some(value) = values.find(|it| matches!(it, Value::Bytes(text) if !is_whole(text))) {
+            return Err(Error::failed(format!(
+                "the column ({}) holds {value}, and the table's takes only integers.",
+                target.fields[index]
+            )));
+        }
+    }
+    Ok(())
+}
+
 fn cannot_hold(field: &Field, value: Value<'_>) -> Error {
     Error::failed(format!(
         "the column ({field}) holds {value}, which this database cannot store. Have the job emit \
@@ -183,8 +203,8 @@ fn cannot_hold(field: &Field, value: Value<'_>) -> Error {
 
 /// An error is `Transient` if the connection was lost, or the transaction lost a race.
 pub(crate) fn explain(error: sqlx::Error) -> Error {
-    // Classes of SQLSTATE: a connection's failure, a rollback, and a server that is shutting down.
-    const PASSING: [&str; 4] = ["08", "40", "57P", "70100"];
+    // SQLSTATEs: a connection's failure, a rollback, and a server that is full or shutting down.
+    const PASSING: [&str; 5] = ["08", "40", "53300", "57P", "70100"];
     match error {
         sqlx::Error::Io(cause) => Error::new(ErrorKind::Transient, cause.to_string()),
         sqlx::Error::Database(cause) => {
@@ -202,7 +222,7 @@ pub(crate) fn explain(error: sqlx::Error) -> Error {
         // The parser's own words can quote the URL.
         sqlx::Error::Configuration(_) => Error::usage(
             "it is not a valid URL. Write it as SCHEME://USER:PASSWORD@HOST:PORT/DATABASE, with \
-             any of @ : / ? # % in the password percent-encoded.",
+             any of @ : / ? # % in the password percent-encoded, and check any parameters.",
         ),
         other => Error::failed(other.to_string()),
     }

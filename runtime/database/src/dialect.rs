@@ -62,53 +62,14 @@ impl Dialect {
         }
     }
 
-    /// Given a schema, which is empty for the default, and a table, it selects each column's name
-    /// and type, and "required" if it must be given a value.
-    pub(crate) fn columns_query(self) -> &'static str {
-        match self {
-            Dialect::Postgres => {
-                "SELECT attname::text,
-                        format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL),
-                        CASE WHEN attnotnull AND NOT atthasdef AND attidentity = ''
-                             THEN 'required' ELSE '' END
-                 FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-                 WHERE attrelid =
-                       to_regclass(concat(quote_ident(nullif($1, '')) || '.', quote_ident($2)))
-                   AND attnum > 0 AND NOT attisdropped
-                 ORDER BY attnum"
-            }
-            Dialect::MySql => {
-                "SELECT CAST(column_name AS CHAR), CAST(data_type AS CHAR),
-                        IF(is_nullable = 'NO' AND column_default IS NULL AND extra = '',
-                           'required', '')
-                 FROM information_schema.columns
-                 WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
-                 ORDER BY ordinal_position"
-            }
-            Dialect::Sqlite => {
-                "SELECT name, type,
-                        iif(\"notnull\" AND dflt_value IS NULL AND NOT (pk AND type LIKE 'integer'),
-                            'required', '')
-                 FROM pragma_table_info(?2, coalesce(nullif(?1, ''), 'main'))"
-            }
-        }
-    }
-
-    /// Likewise, it selects the table's storage engine if that cannot undo a load.
-    pub(crate) fn unsafe_engine_query(self) -> Option<&'static str> {
-        (self == Dialect::MySql).then_some(
-            "SELECT CAST(engine AS CHAR)
-             FROM information_schema.tables JOIN information_schema.engines USING (engine)
-             WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
-               AND transactions <> 'YES'",
-        )
-    }
-
     /// Under repeatable read, rows that follow a `DELETE` inherit its gap locks, and rolling back
     /// some tens of thousands has crashed MariaDB 10.11.
     pub(crate) fn begin(self) -> &'static str {
         match self {
-            Dialect::Postgres => "BEGIN ISOLATION LEVEL READ COMMITTED",
+            // So that no server's setting decides which of a date's numbers is the month.
+            Dialect::Postgres => {
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL DateStyle = 'ISO, YMD'"
+            }
             Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN",
             Dialect::Sqlite => "BEGIN IMMEDIATE",
         }

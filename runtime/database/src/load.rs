@@ -14,6 +14,7 @@ const JOBS_COLUMNS: &str = "job_id VARCHAR(200) NOT NULL, table_name VARCHAR(200
                             PRIMARY KEY (job_id, table_name)";
 const MAX_JOB_ID_BYTES: usize = 200;
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(600);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Load {
@@ -82,9 +83,15 @@ impl Load {
         format!("{}, table {}", self.url, self.table.name)
     }
 
-    /// Finds whatever would stop the load that can be known without the rows.
-    pub fn check(&self) -> Result<Outcome> {
-        let checked = self.connected(async |it| self.until_cancelled(self.inspect(it)).await);
+    /// Finds the table, and whatever would stop the load that can be known without the rows. It
+    /// must come before `run`.
+    pub fn check(&mut self) -> Result<Outcome> {
+        let resolved =
+            self.connected(async |it| self.until_cancelled(self.table.resolve(it)).await);
+        let checked = resolved.and_then(|table| {
+            self.table = table;
+            self.connected(async |it| self.until_cancelled(self.inspect(it)).await)
+        });
         checked.map_err(|error| match error.kind() {
             ErrorKind::Failed => error.with_kind(ErrorKind::Usage),
             _ => error,
@@ -108,7 +115,7 @@ impl Load {
                     std::thread::sleep(FIRST_PAUSE * attempt);
                     attempt += 1;
                 }
-                Err(error) if error.kind() == ErrorKind::Transient && may_have_committed => {
+                Err(error) if may_have_committed => {
                     return Err(Error::failed(format!(
                         "{error}. The rows may have been committed. To finish without \
                          duplicates, run again with --job-id {}",
@@ -170,6 +177,11 @@ impl Load {
         let nulls = vec!["NULL"; self.columns.len()].join(", ");
         let plan = format!("EXPLAIN INSERT INTO {} VALUES ({nulls})", target.sql);
         connection.execute(&plan).await?;
+        if self.existing_rows == ExistingRows::Replace {
+            self.table.check_no_dependents(connection).await?;
+            let plan = format!("EXPLAIN DELETE FROM {}", self.table.quoted(dialect));
+            connection.execute(&plan).await?;
+        }
         self.refuse_rows(connection).await.and(Ok(Outcome::New))
     }
 
@@ -196,32 +208,34 @@ impl Load {
         batches: impl Iterator<Item = Result<Batch>>,
         may_have_committed: &mut bool,
     ) -> Result<Outcome> {
-        if !connection.dialect().can_undo_create() {
-            self.create_if_missing(connection).await?;
+        if self.until_cancelled(self.fill(connection, batches)).await? == Outcome::Repeat {
+            return Ok(Outcome::Repeat);
         }
-        let outcome = self.until_cancelled(self.fill(connection, batches)).await?;
-        if outcome == Outcome::New {
-            *may_have_committed = true;
-            connection.execute("COMMIT").await?;
-        }
-        Ok(outcome)
+        let answer = tokio::time::timeout(COMMIT_TIMEOUT, connection.execute("COMMIT")).await;
+        let silence = Error::new(ErrorKind::Transient, "no answer to the commit");
+        let committed = answer.unwrap_or(Err(silence));
+        *may_have_committed |= matches!(&committed, Err(it) if it.kind() == ErrorKind::Transient);
+        committed.and(Ok(Outcome::New))
     }
 
-    async fn create_if_missing(&self, connection: &mut Connection) -> Result<()> {
-        if !self.table.columns(connection).await?.is_empty() {
-            return Ok(());
+    /// Starts the transaction, with the table made and, if need be, locked.
+    async fn begin(&self, connection: &mut Connection) -> Result<()> {
+        let dialect = connection.dialect();
+        let was_missing = self.table.columns(connection).await?.is_empty();
+        if dialect.can_undo_create() {
+            connection.execute(dialect.begin()).await?;
         }
-        let columns = definition(&self.columns, connection.dialect())?;
-        let Err(error) = self.table.create(connection, &columns).await else {
-            return Ok(());
-        };
-        // If another job was making it too, the next attempt will find it.
-        let has_lost_race = error.to_string().contains("already exists");
-        Err(error.clone().with_kind(if has_lost_race {
-            ErrorKind::Transient
-        } else {
-            error.kind()
-        }))
+        if was_missing || self.existing_rows != ExistingRows::Keep {
+            self.table.lock(connection).await?;
+        }
+        if was_missing && self.table.columns(connection).await?.is_empty() {
+            let columns = definition(&self.columns, dialect)?;
+            self.table.create(connection, &columns).await?;
+        }
+        if !dialect.can_undo_create() {
+            connection.execute(dialect.begin()).await?;
+        }
+        Ok(())
     }
 
     /// Leaves the transaction open.
@@ -232,7 +246,7 @@ impl Load {
     ) -> Result<Outcome> {
         let dialect = connection.dialect();
         let table = self.table.quoted(dialect);
-        connection.execute(dialect.begin()).await?;
+        self.begin(connection).await?;
         // First, since it waits for any other transaction with this id to end.
         let record = format!(
             "INSERT INTO {} (job_id, table_name) VALUES ({}, {})",
@@ -243,14 +257,9 @@ impl Load {
         if !connection.insert_new(&record, &self.job_key()).await? {
             return Ok(Outcome::Repeat);
         }
-        if dialect.can_undo_create() {
-            self.create_if_missing(connection).await?;
-        }
-        if self.existing_rows != ExistingRows::Keep {
-            self.table.lock(connection).await?;
-        }
         self.refuse_rows(connection).await?;
         if self.existing_rows == ExistingRows::Replace {
+            self.table.check_no_dependents(connection).await?;
             connection.execute(&format!("DELETE FROM {table}")).await?;
         }
         let target = self.table.target(connection, &self.columns).await?;

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::local_path;
+use crate::{Error, Result, local_path};
+
+const DATABASE_SCHEMES: [&str; 5] = ["postgres", "postgresql", "mysql", "mariadb", "sqlite"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,10 +56,12 @@ pub enum Target {
 
 impl From<PathBuf> for Target {
     fn from(path: PathBuf) -> Self {
-        const SCHEMES: [&str; 5] = ["postgres", "postgresql", "mysql", "mariadb", "sqlite"];
+        // A mistyped URL must not become a folder, with a password in its name.
         let text = path.to_string_lossy();
-        match text.split_once("://") {
-            Some((scheme, _)) if SCHEMES.contains(&scheme) => {
+        let lowered = text.trim_start().to_lowercase();
+        let scheme = lowered.trim_start_matches("jdbc:").split_once(':');
+        match scheme.and_then(|it| it.0.split('+').next()) {
+            Some(scheme) if DATABASE_SCHEMES.contains(&scheme) => {
                 Self::Database(DatabaseUrl(text.into_owned()))
             }
             _ => Self::Folder(local_path(path)),
@@ -83,6 +87,30 @@ impl DatabaseUrl {
         &self.0
     }
 
+    /// The scheme, and what follows its slashes.
+    fn parts(&self) -> Option<(&str, &str)> {
+        self.0
+            .split_once("://")
+            .filter(|it| DATABASE_SCHEMES.contains(&it.0))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match self.parts() {
+            None => Err(Error::usage(
+                "it must start with postgres://, mysql:// or sqlite://.",
+            )),
+            Some(("sqlite", path)) if path.contains('?') => {
+                Err(Error::usage("sqlite:// takes a path, and no parameters."))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub fn has_password(&self) -> bool {
+        let login = self.parts().and_then(|it| it.1.rsplit_once('@'));
+        login.is_some_and(|it| it.0.contains(':'))
+    }
+
     /// The path of a SQLite database.
     pub fn file(&self) -> Option<&Path> {
         self.0.strip_prefix("sqlite://").map(Path::new)
@@ -98,7 +126,9 @@ impl DatabaseUrl {
 
 impl fmt::Display for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scheme, rest) = self.0.split_once("://").unwrap_or_default();
+        let Some((scheme, rest)) = self.parts() else {
+            return write!(f, "the database's URL");
+        };
         // Passwords are often left unescaped, so an `@` after a `?` could belong to either part.
         let place = match (rest.rfind('@'), rest.find('?').unwrap_or(rest.len())) {
             _ if self.file().is_some() => rest,

@@ -38,9 +38,6 @@ pub fn expand(pattern: &Path) -> Result<Vec<Entry>> {
     add_matches(&*store, root, &components, &mut matches).cannot(reading)?;
     matches.sort_by(|one, other| one.path.cmp(&other.path));
     matches.dedup_by(|later, earlier| later.path.starts_with(&earlier.path));
-    for entry in matches.iter_mut().filter(|it| it.path == Path::new("")) {
-        entry.path.push(".");
-    }
     Ok(matches)
 }
 
@@ -58,7 +55,8 @@ fn add_matches(
         return add_matches(store, path.join(component), rest, matches);
     }
     let children = children(store, &path)?;
-    if component == "**" {
+    // At the end it is as `*`, since a folder stands for all that is in it.
+    if component == "**" && !rest.is_empty() {
         let is_entered = |it: &Entry| it.is_folder && !it.is_link && !is_hidden(name_of(it));
         for folder in children.into_iter().filter(is_entered) {
             add_matches(store, folder.path, components, matches)?;

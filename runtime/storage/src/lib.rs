@@ -3,6 +3,7 @@
 //! A path chooses its [`Store`]. Remote stores take their settings from the environment, as their
 //! own tools do, and are connected to once in each process.
 
+mod data;
 mod download;
 mod glob;
 mod hdfs;
@@ -13,6 +14,7 @@ mod s3;
 mod store;
 mod transfer;
 
+pub use data::data_files;
 pub use download::{Download, check_readable, fetch_ranges};
 pub use glob::{expand, is_hidden, is_pattern};
 pub use resolve::resolve;

@@ -70,21 +70,7 @@ impl Store for Disk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn Upload>> {
-        let folder = or_here(path.parent().ok_or(ErrorKind::IsADirectory)?);
-        fs::create_dir_all(folder)?;
-        let permissions = match path.metadata() {
-            Ok(replaced) if !replaced.is_file() => {
-                return Err(io::Error::new(ErrorKind::Unsupported, "it is not a file"));
-            }
-            Ok(replaced) => replaced.permissions(),
-            Err(_) => Permissions::from_mode(0o666),
-        };
-        let file = tempfile::Builder::new()
-            .prefix(".mrwasm-copying-")
-            .permissions(permissions)
-            .tempfile_in(folder)?;
-        let path = path.to_path_buf();
-        Ok(Box::new(NewFile { file, path }))
+        new_file(path, Permissions::from_mode(0o666))
     }
 
     fn make_folder(&self, path: &Path) -> io::Result<()> {
@@ -105,6 +91,25 @@ impl Store for Disk {
             result => result.map(|()| true),
         }
     }
+}
+
+/// One that replaces another keeps the other's permissions.
+pub(crate) fn new_file(path: &Path, permissions: Permissions) -> io::Result<Box<dyn Upload>> {
+    let folder = or_here(path.parent().ok_or(ErrorKind::IsADirectory)?);
+    fs::create_dir_all(folder)?;
+    let permissions = match path.metadata() {
+        Ok(replaced) if !replaced.is_file() => {
+            return Err(io::Error::new(ErrorKind::Unsupported, "it is not a file"));
+        }
+        Ok(replaced) => replaced.permissions(),
+        Err(_) => Permissions::from_mode(permissions.mode() & 0o777),
+    };
+    let file = tempfile::Builder::new()
+        .prefix(".mrwasm-copying-")
+        .permissions(permissions)
+        .tempfile_in(folder)?;
+    let path = path.to_path_buf();
+    Ok(Box::new(NewFile { file, path }))
 }
 
 struct NewFile {

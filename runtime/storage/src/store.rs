@@ -94,8 +94,9 @@ pub trait Remote: Store {
     /// Fails if the file is no longer the one that was listed.
     fn fetch(&self, file: &Entry, range: Range<u64>) -> BoxFuture<'static, io::Result<Bytes>>;
 
-    /// Finishes or undoes what a run that died has left of a [`Publication`].
-    fn recover(&self, folder: &Path) -> io::Result<()>;
+    /// Finishes or undoes what a run that died has left of a [`Publication`]. `may_replace` is
+    /// asked before the folder is removed as a whole.
+    fn recover(&self, folder: &Path, may_replace: &dyn Fn() -> Result<()>) -> io::Result<()>;
 
     /// Up to `parts_at_once` are in memory, on their way.
     fn publication(&self, folder: &Path, parts_at_once: usize) -> io::Result<Box<dyn Publication>>;

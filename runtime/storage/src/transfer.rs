@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use mrwasm_model::{Cancel, IoContext, Result};
+use mrwasm_model::{Cancel, IoContext, Result, Url};
 use parking_lot::Mutex;
 
-use crate::{Download, Entry, SUCCESS, part_bytes, remote, store_of};
+use crate::{Download, Entry, SUCCESS, Upload, local, part_bytes, remote, store_of};
 
 /// The hidden file that stands for an empty folder in a store that has no folders.
 pub const FOLDER_MARK: &str = ".mrwasm-folder";
@@ -25,8 +25,21 @@ pub fn open(file: &Entry, cancel: &Cancel) -> Result<Box<dyn Read + Send>> {
 }
 
 /// Writes all of `source` as the file `to`, which appears only once it is whole.
-pub fn copy_from(mut source: impl Read, to: &Path, cancel: &Cancel) -> io::Result<()> {
-    let mut upload = store_of(to)?.create(to)?;
+pub fn copy_from(source: impl Read, to: &Path, cancel: &Cancel) -> io::Result<()> {
+    send(source, store_of(to)?.create(to)?, cancel)
+}
+
+fn copy_file(from: &Entry, to: &Path, cancel: &Cancel) -> io::Result<()> {
+    let source = open(from, cancel)?;
+    let upload = match Url::of(&from.path).or(Url::of(to)) {
+        // The copy of a private file is private.
+        None => local::new_file(to, from.path.metadata()?.permissions())?,
+        Some(_) => store_of(to)?.create(to)?,
+    };
+    send(source, upload, cancel)
+}
+
+fn send(mut source: impl Read, mut upload: Box<dyn Upload>, cancel: &Cancel) -> io::Result<()> {
     for parts in 0.. {
         cancel.check()?;
         let mut part = Vec::new();
@@ -45,7 +58,7 @@ pub fn copy_from(mut source: impl Read, to: &Path, cancel: &Cancel) -> io::Resul
 /// `to` is the copy's own path.
 pub fn copy(from: &Entry, to: &Path, cancel: &Cancel) -> Result<()> {
     if !from.is_folder {
-        let copied = copy_from(open(from, cancel)?, to, cancel);
+        let copied = copy_file(from, to, cancel);
         return copied.cannot(|| format!("copy {} to {}", from.path.display(), to.display()));
     }
     let listed = store_of(&from.path)?.walk(&from.path);
@@ -56,7 +69,7 @@ pub fn copy(from: &Entry, to: &Path, cancel: &Cancel) -> Result<()> {
     }
     let followers = entries.iter().skip(1).map(Some).chain([None]);
     let is_leaf = |(it, next): &(&Entry, Option<&Entry>)| {
-        next.is_none_or(|next| !next.path.starts_with(&it.path))
+        !it.is_folder || next.is_none_or(|next| !next.path.starts_with(&it.path))
     };
     let leaves = entries.iter().zip(followers).filter(is_leaf).map(|it| it.0);
     let copy_leaf = |leaf: &Entry| {

@@ -258,10 +258,29 @@ fn direct_result(output: &mut OutputSpec, spec: &PipelineSpec) {
     output.overwrite &= !output.table.append;
 }
 
+/// Otherwise one job's rows would take the place of another's.
+fn check_shared_tables(nodes: &[Node]) -> Result<(), String> {
+    let mut loaders = BTreeMap::new();
+    for node in nodes {
+        let table = &node.spec.output.table;
+        if let Some(Target::Database(url)) = &node.spec.output.target
+            && let Some(other) = loaders.insert((url.to_string(), &table.name), node)
+            && !(table.append && other.spec.output.table.append)
+        {
+            return Err(format!(
+                "the jobs {} and {} load one table, so both need `append = true`",
+                other.name, node.name
+            ));
+        }
+    }
+    Ok(())
+}
+
 fn into_stages(mut nodes: Vec<Node>) -> Result<Vec<Vec<Node>>, String> {
     if nodes.is_empty() {
         return Err("it has no jobs".into());
     }
+    check_shared_tables(&nodes)?;
     let mut stages = Vec::new();
     while !nodes.is_empty() {
         let waiting: BTreeSet<_> = nodes.iter().map(|node| node.name.clone()).collect();

@@ -36,7 +36,7 @@ impl DatabaseSink {
             field: it.clone(),
             is_untyped: layout.is_passed(index),
         });
-        let load = Load::new(url, &job.spec.output, columns.collect(), job.cancel())?;
+        let mut load = Load::new(url, &job.spec.output, columns.collect(), job.cancel())?;
         Ok(Self {
             is_loaded: load.check()? == Outcome::Repeat,
             rows: TableSink::new(step, job.resources.scratch.clone()),

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use mrwasm_model::{Cancel, Error, IoContext, Result, Url};
-use mrwasm_storage::{is_hidden, resolve, store_of};
+use mrwasm_storage::{resolve, store_of};
 
 use crate::codec;
 
@@ -160,15 +160,7 @@ fn write_file(content: impl Read, to: &Path, force: bool, cancel: &Cancel) -> Re
 
 /// A folder stands for the files that a job would read from it.
 fn data_files(patterns: &[PathBuf]) -> Result<Vec<Entry>> {
-    let mut files = Vec::new();
-    for named in all_matches(patterns)? {
-        let is_data = |it: &Entry| {
-            let inside = it.path.strip_prefix(&named.path).unwrap_or(&it.path);
-            !it.is_folder && !inside.iter().any(is_hidden)
-        };
-        files.extend(contents(&named, true)?.into_iter().filter(is_data));
-    }
-    Ok(files)
+    mrwasm_storage::data_files(&all_matches(patterns)?)
 }
 
 fn open(file: &Entry, decompress: bool, cancel: &Cancel) -> Result<Box<dyn Read + Send>> {

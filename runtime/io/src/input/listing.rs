@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use mrwasm_model::{Error, ErrorKind, IoContext, Result, Url};
-use mrwasm_storage::{CLAIM, Entry, SUCCESS, is_hidden, is_pattern, store_of};
+use mrwasm_storage::{Entry, data_files, is_hidden, is_pattern};
 use walkdir::WalkDir;
 
 use super::InputFile;
@@ -19,13 +19,16 @@ pub fn list(path: &Path, check: Check<'_>) -> Result<Vec<InputFile>> {
     if path == "-" {
         return Ok(vec![InputFile::stdin()]);
     }
-    let mut files = Vec::new();
-    for named in expand(path)? {
-        check(&named.path)?;
-        match Url::of(path) {
-            Some(_) => add_remote(named, &mut files)?,
-            None => add_local(&named.path, check, &mut files).map_err(wrong_use)?,
-        }
+    let (named, mut files) = (expand(path)?, Vec::new());
+    named.iter().try_for_each(|it| check(&it.path))?;
+    if Url::of(path).is_some() {
+        return Ok(data_files(&named)?
+            .into_iter()
+            .map(InputFile::remote)
+            .collect());
+    }
+    for entry in named {
+        add_local(&entry.path, check, &mut files).map_err(wrong_use)?;
     }
     Ok(files)
 }
@@ -36,12 +39,8 @@ pub fn check_unchanged(path: &Path, files: &[Arc<InputFile>]) -> Result<()> {
     if listed.peek().is_none() {
         return Ok(());
     }
-    let mut now = Vec::new();
-    for named in mrwasm_storage::expand(path)? {
-        add_remote(named, &mut now)?;
-    }
-    let now = now.iter().flat_map(InputFile::remote_entry);
-    let versions: HashMap<_, _> = now.map(|it| (&it.path, &it.version)).collect();
+    let now = data_files(&mrwasm_storage::expand(path)?)?;
+    let versions: HashMap<_, _> = now.iter().map(|it| (&it.path, &it.version)).collect();
     match listed.find(|it| versions.get(&it.path) != Some(&&it.version)) {
         Some(entry) => Err(entry.changed()),
         None => Ok(()),
@@ -69,39 +68,6 @@ fn expand(path: &Path) -> Result<Vec<Entry>> {
              names that start with _ or . match only a pattern that starts so too."
         ))),
     }
-}
-
-fn add_remote(named: Entry, files: &mut Vec<InputFile>) -> Result<()> {
-    if !named.is_folder {
-        files.push(InputFile::remote(named));
-        return Ok(());
-    }
-    let entries = store_of(&named.path)?.walk(&named.path);
-    let entries = entries.cannot(|| format!("list {}", named.path.display()))?;
-    let is_data = |entry: &&Entry| {
-        let inside = entry.path.strip_prefix(&named.path).unwrap_or(&entry.path);
-        !entry.is_folder && !inside.iter().any(is_hidden)
-    };
-    let claims = entries.iter().filter(|it| it.path.ends_with(CLAIM));
-    for folder in claims.flat_map(|it| it.path.parent()) {
-        let mut inside = entries.iter().filter(|it| it.path.starts_with(folder));
-        let has_success = inside.clone().any(|it| it.path == folder.join(SUCCESS));
-        if !has_success && inside.any(|it| is_data(&it)) {
-            return Err(Error::failed(format!(
-                "{} is an output that a job has not finished writing. Wait for that job or, if \
-                 it was interrupted, run it again.",
-                folder.display()
-            )));
-        }
-    }
-    files.extend(
-        entries
-            .iter()
-            .filter(is_data)
-            .cloned()
-            .map(InputFile::remote),
-    );
-    Ok(())
 }
 
 fn add_local(named: &Path, check: Check<'_>, files: &mut Vec<InputFile>) -> Result<()> {

@@ -45,7 +45,7 @@ impl<'a> OutputCheck<'a> {
             )));
         }
         store
-            .recover(path)
+            .recover(path, &|| replaceable_files(store, path, true).map(drop))
             .cannot(|| format!("write the output {shown}"))?;
         replaceable_files(store, path, self.overwrite).map(drop)
     }

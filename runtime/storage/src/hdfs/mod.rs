@@ -190,8 +190,8 @@ impl Remote for Cluster {
         })
     }
 
-    fn recover(&self, folder: &Path) -> io::Result<()> {
-        publication::finish_replacing(self, folder)
+    fn recover(&self, folder: &Path, may_replace: &dyn Fn() -> Result<()>) -> io::Result<()> {
+        publication::recover(self, folder, may_replace)
     }
 
     fn publication(&self, folder: &Path, _: usize) -> io::Result<Box<dyn Publication>> {

@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use mrwasm_model::{Cancel, MIB};
+use mrwasm_model::{Cancel, MIB, Result};
 
 use super::writer::Writer;
 use super::{Cluster, beside, folder_of};
@@ -17,6 +18,9 @@ use crate::store::url_of;
 use crate::{Entry, Publication, SUCCESS, Store};
 
 const STAGING: &str = "staging-";
+/// Followed by the time. Until it is stale, a run may still have to move it back.
+const SET_ASIDE: &str = "old-";
+const STALE_AFTER: Duration = Duration::from_secs(60 * 60);
 const READY: &str = "ready";
 
 pub(super) struct Output {
@@ -30,7 +34,7 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn begin(cluster: &Cluster, folder: &Path) -> io::Result<Self> {
-        let staging = new_staging(folder);
+        let staging = beside(folder, &format!("{STAGING}{:016x}", fastrand::u64(..)));
         cluster.make_folder(&staging)?;
         Ok(Self {
             cluster: cluster.clone(),
@@ -79,17 +83,28 @@ impl Output {
     }
 
     /// They are of runs that died, or that have lost to this one.
-    fn remove_other_stagings(&self) -> io::Result<()> {
-        let prefix = beside(&self.folder, STAGING);
-        let siblings = self.cluster.list(&folder_of(&prefix))?;
-        let is_staging = |it: &&Entry| url_of(&it.path).key.starts_with(url_of(&prefix).key);
-        let mut stagings = siblings.iter().filter(is_staging);
-        stagings.try_for_each(|it| self.cluster.remove(it))
+    fn remove_leftovers(&self) -> io::Result<()> {
+        let staging = beside(&self.folder, STAGING);
+        let set_aside = beside(&self.folder, SET_ASIDE);
+        let is_stale = |time: &str| {
+            time.parse()
+                .is_ok_and(|it: u128| it + STALE_AFTER.as_nanos() < now())
+        };
+        let is_leftover = |it: &&Entry| {
+            let after = |prefix| url_of(&it.path).key.strip_prefix(url_of(prefix).key);
+            after(&staging).is_some() || after(&set_aside).is_some_and(is_stale)
+        };
+        let siblings = self.cluster.list(&folder_of(&staging))?;
+        let mut leftovers = siblings.iter().filter(is_leftover);
+        leftovers.try_for_each(|it| self.cluster.remove(it))
     }
 }
 
-fn new_staging(folder: &Path) -> PathBuf {
-    beside(folder, &format!("{STAGING}{:016x}", fastrand::u64(..)))
+fn now() -> u128 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_nanos()
 }
 
 impl Publication for Output {
@@ -122,7 +137,7 @@ impl Publication for Output {
             cluster.move_path(&self.staging, folder, false)?;
         }
         // The output is in place. What this leaves, the next run removes.
-        let _ = self.remove_other_stagings();
+        let _ = self.remove_leftovers();
         Ok(())
     }
 }
@@ -134,11 +149,21 @@ impl Drop for Output {
     }
 }
 
-pub(super) fn finish_replacing(cluster: &Cluster, folder: &Path) -> io::Result<()> {
-    let (ready, old) = (beside(folder, READY), new_staging(folder));
-    if cluster.stat(&ready)?.is_none() {
+pub(super) fn recover(
+    cluster: &Cluster,
+    folder: &Path,
+    may_replace: &dyn Fn() -> Result<()>,
+) -> io::Result<()> {
+    if cluster.stat(&beside(folder, READY))?.is_none() {
         return Ok(());
     }
+    may_replace()?;
+    finish_replacing(cluster, folder)
+}
+
+fn finish_replacing(cluster: &Cluster, folder: &Path) -> io::Result<()> {
+    let ready = beside(folder, READY);
+    let old = beside(folder, &format!("{SET_ASIDE}{}", now()));
     let has_moved = if_found(cluster.move_path(folder, &old, false))?.is_some();
     match if_found(cluster.move_path(&ready, folder, false))? {
         // Another run finished it first, so what was moved away is the new output.

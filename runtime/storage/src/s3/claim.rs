@@ -42,6 +42,7 @@ pub(super) struct Work {
 #[derive(Serialize, Deserialize)]
 struct Content {
     version: u32,
+    holder: u64,
     /// Makes each write differ from every other.
     nonce: u64,
     work: Work,
@@ -50,6 +51,7 @@ struct Content {
 struct Held {
     bucket: Bucket,
     key: Key,
+    holder: u64,
     work: Work,
     /// `None` before the first write.
     e_tag: Option<String>,
@@ -93,6 +95,7 @@ impl Claim {
         let mut held = Held {
             bucket: bucket.clone(),
             key: key_of(&folder.join(CLAIM))?,
+            holder: fastrand::u64(..),
             work,
             e_tag,
         };
@@ -141,8 +144,35 @@ impl Claim {
 
 impl Held {
     fn write(&mut self) -> io::Result<()> {
+        loop {
+            match self.put() {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => self.catch_up()?,
+                result => return result,
+            }
+        }
+    }
+
+    /// A put whose answer was lost may have landed, so a claim that has changed can still be ours.
+    fn catch_up(&mut self) -> io::Result<()> {
+        let is_ours = |bytes: &[u8]| {
+            serde_json::from_slice::<Content>(bytes).is_ok_and(|it| it.holder == self.holder)
+        };
+        match read(&self.bucket, &self.key)? {
+            Some((e_tag, bytes)) if is_ours(&bytes) && e_tag != self.e_tag => {
+                self.e_tag = e_tag;
+                Ok(())
+            }
+            _ => Err(io::Error::new(
+                ErrorKind::AlreadyExists,
+                "another job has taken it over",
+            )),
+        }
+    }
+
+    fn put(&mut self) -> io::Result<()> {
         let content = Content {
             version: FORMAT_VERSION,
+            holder: self.holder,
             nonce: fastrand::u64(..),
             work: self.work.clone(),
         };
@@ -154,22 +184,13 @@ impl Held {
                 version: None,
             }),
         };
-        let subject = (self.key.clone(), bytes.clone(), mode);
+        let subject = (self.key.clone(), bytes, mode);
         let put = self
             .bucket
             .ask(subject, |client, (key, bytes, mode)| async move {
                 client.put_opts(&key, bytes.into(), mode.into()).await
             });
-        self.e_tag = match wait(put) {
-            Ok(result) => result.e_tag,
-            // The put may have been repeated after it had succeeded.
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                let stored = read(&self.bucket, &self.key)?.filter(|it| it.1 == bytes);
-                let lost = || io::Error::new(error.kind(), "another job has taken it over");
-                stored.ok_or_else(lost)?.0
-            }
-            Err(error) => return Err(error),
-        };
+        self.e_tag = wait(put)?.e_tag;
         Ok(())
     }
 }

@@ -37,6 +37,12 @@ pub(super) fn explain(error: Error) -> io::Error {
             (ErrorKind::PermissionDenied, why)
         }
         (_, Some(_)) => (ErrorKind::InvalidInput, answer.unwrap_or(text)),
+        // The answer to a HEAD has no body.
+        _ if text.contains("400 Bad Request") => {
+            let why =
+                "S3 refused the request. Check AWS_REGION, and that the keys have not expired";
+            (ErrorKind::InvalidInput, why.into())
+        }
         _ if text.contains("/latest/api/token") => {
             let why = format!("there are no AWS keys. {HOW_TO_SIGN}");
             (ErrorKind::PermissionDenied, why)

@@ -9,6 +9,7 @@ mod upload;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::Path;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -25,9 +26,14 @@ use crate::{Entry, FOLDER_MARK, Publication, Remote, Store, Upload};
 
 pub use claim::CLAIM;
 
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
 #[derive(Clone)]
 pub(crate) struct Bucket {
     client: AmazonS3,
+    /// The time that an answer may take includes the time to send the request.
+    uploader: AmazonS3,
     patience: Patience,
 }
 
@@ -39,7 +45,8 @@ impl Bucket {
             return Err(Error::usage("an S3 path is s3://BUCKET/KEY."));
         }
         Ok(Self {
-            client: settings::client(url.authority)?,
+            client: settings::client(url.authority, ANSWER_TIMEOUT)?,
+            uploader: settings::client(url.authority, UPLOAD_TIMEOUT)?,
             patience: Patience::default(),
         })
     }
@@ -51,10 +58,32 @@ impl Bucket {
         T: Send + 'static,
         F: Future<Output = object_store::Result<T>> + Send + 'static,
     {
-        let Self { client, patience } = self.clone();
+        let (client, patience) = (self.client.clone(), self.patience.clone());
         let once = move || request(client.clone(), subject.clone());
         let explained = move || once().map(|result| result.map_err(errors::explain));
         async move { patience.keep_trying(explained).await }.boxed()
+    }
+
+    fn for_uploads(&self) -> Self {
+        Self {
+            client: self.uploader.clone(),
+            ..self.clone()
+        }
+    }
+
+    /// A page can be empty and yet not be the last, as after many removals.
+    fn has_objects_in(&self, folder: &Path) -> io::Result<bool> {
+        let mut options = PaginatedListOptions {
+            max_keys: Some(1),
+            ..PaginatedListOptions::default()
+        };
+        loop {
+            let page;
+            (page, options.page_token) = self.page(folder, options.clone())?;
+            if !page.objects.is_empty() || options.page_token.is_none() {
+                return Ok(!page.objects.is_empty());
+            }
+        }
     }
 
     fn page(&self, folder: &Path, options: PaginatedListOptions) -> io::Result<Page> {
@@ -141,13 +170,9 @@ impl Store for Bucket {
         let head = self.ask(key, |client, key| async move { client.head(&key).await });
         let object = if is_root { None } else { if_found(wait(head))? };
         if object.as_ref().is_none_or(|it| it.size == 0) {
-            let options = PaginatedListOptions {
-                max_keys: Some(1),
-                ..PaginatedListOptions::default()
-            };
             // Keys that may read a file need not be able to list.
-            match self.page(path, options) {
-                Ok((page, _)) if is_root || !page.objects.is_empty() => {
+            match self.has_objects_in(path) {
+                Ok(has_objects) if is_root || has_objects => {
                     return Ok(Some(Entry::folder(path.into())));
                 }
                 Err(error) if object.is_none() => return Err(error),
@@ -228,7 +253,8 @@ impl Remote for Bucket {
         })
     }
 
-    fn recover(&self, folder: &Path) -> io::Result<()> {
+    /// Only the keys that the claim lists are removed, so there is nothing to check.
+    fn recover(&self, folder: &Path, _: &dyn Fn() -> Result<()>) -> io::Result<()> {
         publication::recover(self, folder)
     }
 

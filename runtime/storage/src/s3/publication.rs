@@ -135,6 +135,8 @@ fn finish(bucket: &Bucket, folder: &Path, claim: Claim) -> io::Result<()> {
     let old = work.replaced.iter().filter(|it| !new.contains(it));
     let old: Vec<_> = old.map(|key| url_of(folder).with_key(key)).collect();
     bucket.remove_files(old.iter().map(PathBuf::as_path))?;
+    // Each step that could harm another run's output first makes sure of the claim.
+    claim.store(work.clone())?;
     bucket.put_empty(&success)?;
     claim.release()
 }

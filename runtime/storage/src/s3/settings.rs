@@ -12,11 +12,11 @@ use object_store::{ClientOptions, RetryConfig};
 
 type Profile = HashMap<String, String>;
 
-pub(super) fn client(bucket: &str) -> Result<AmazonS3> {
+pub(super) fn client(bucket: &str, timeout: Duration) -> Result<AmazonS3> {
     let options = ClientOptions::new()
         .with_timeout_disabled()
         .with_connect_timeout(Duration::from_secs(3))
-        .with_read_timeout(Duration::from_secs(60))
+        .with_read_timeout(timeout)
         // Only for an endpoint that the user has written so.
         .with_allow_http(true);
     // `Patience` tries for longer, once the server is known to exist.

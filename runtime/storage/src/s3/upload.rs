@@ -141,10 +141,13 @@ impl Multipart {
         self.parts.push(Pending::start(async move {
             let _room = room;
             let subject = (ticket.await?, index, part);
-            let sent = bucket.ask(subject, |client, (ticket, index, part)| async move {
-                let key = ticket.key();
-                client.put_part(&key, &ticket.id, index, part.into()).await
-            });
+            let sent =
+                bucket
+                    .for_uploads()
+                    .ask(subject, |client, (ticket, index, part)| async move {
+                        let key = ticket.key();
+                        client.put_part(&key, &ticket.id, index, part.into()).await
+                    });
             sent.await
         }));
         Ok(())
