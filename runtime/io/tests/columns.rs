@@ -162,7 +162,7 @@ fn json_lines_agrees_with_serde_json() {
     let mut random = Rng::with_seed(1);
     let lines: Vec<_> = (0..20_000).map(|_| random_object(&mut random)).collect();
     let rows = read(
-        &lines.join("\n"),
+        lines.join("\n"),
         InputFormat::Jsonl,
         &["a", OTHER_COLUMNS],
         5000,
