@@ -83,7 +83,7 @@ fn watch(
     if let Err(error) = &outcome {
         // It may say that something was stored after all.
         if error.kind() == ErrorKind::Failed && interrupts.cancel.check().is_err() {
-            eprintln!("{error}");
+            say(&error.to_string());
         }
         interrupts.exit_if_interrupted();
     }

@@ -56,12 +56,8 @@ fn push_less_usual(
     decimal: Decimal,
 ) -> Result<(), String> {
     let trimmed = text.map(<[u8]>::trim_ascii);
-    let is_null = |text: &[u8]| {
-        NULLS
-            .iter()
-            .any(|it| text.eq_ignore_ascii_case(it.as_bytes()))
-    };
-    let Some(text) = trimmed.filter(|it| !is_null(it) || field.kind == Kind::Bytes) else {
+    let Some(text) = trimmed.filter(|it| !is_one_of(it, &NULLS) || field.kind == Kind::Bytes)
+    else {
         if !field.nullable {
             return Err(missing(field));
         }
@@ -112,15 +108,16 @@ fn float_with_comma(text: &[u8]) -> Option<f64> {
 }
 
 fn truth(text: &[u8]) -> Option<bool> {
-    let is_one_of = |words: [&str; 5]| {
-        words
-            .iter()
-            .any(|it| text.eq_ignore_ascii_case(it.as_ref()))
-    };
-    match is_one_of(["true", "t", "yes", "y", "1"]) {
+    match is_one_of(text, &["true", "t", "yes", "y", "1"]) {
         true => Some(true),
-        false => is_one_of(["false", "f", "no", "n", "0"]).then_some(false),
+        false => is_one_of(text, &["false", "f", "no", "n", "0"]).then_some(false),
     }
+}
+
+fn is_one_of(text: &[u8], words: &[&str]) -> bool {
+    words
+        .iter()
+        .any(|it| text.eq_ignore_ascii_case(it.as_bytes()))
 }
 
 pub(super) fn missing(field: &Field) -> String {
